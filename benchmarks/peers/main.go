@@ -30,8 +30,12 @@ type subcommand func(*flag.FlagSet) runFunc
 type runFunc func(context.Context, *rest.Config) error
 
 var subcommands = map[string]subcommand{
+	"cache":           cacheCommand,
+	"download":        downloadCommand,
+	"operator":        operatorCommand,
 	"reconcile":       reconcileCommand,
 	"reconcile-floor": reconcileFloorCommand,
+	"watches":         watchesCommand,
 }
 
 func main() {
