@@ -19,26 +19,10 @@ class ReconcileRequest(_message.Message):
     children: _containers.RepeatedScalarFieldContainer[str]
     related: _containers.RepeatedCompositeFieldContainer[Related]
     dry_run: bool
-    def __init__(
-        self,
-        controller: _Optional[str] = ...,
-        parent: _Optional[str] = ...,
-        children: _Optional[_Iterable[str]] = ...,
-        related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ...,
-        dry_run: _Optional[bool] = ...,
-    ) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
 
 class ReconcileResponse(_message.Message):
-    __slots__ = (
-        "children",
-        "complete",
-        "status",
-        "conditions",
-        "events",
-        "requeue_after_seconds",
-        "needs",
-        "patches",
-    )
+    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches")
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -55,17 +39,7 @@ class ReconcileResponse(_message.Message):
     requeue_after_seconds: float
     needs: _containers.RepeatedCompositeFieldContainer[Need]
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
-    def __init__(
-        self,
-        children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ...,
-        complete: _Optional[bool] = ...,
-        status: _Optional[str] = ...,
-        conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ...,
-        events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...,
-        requeue_after_seconds: _Optional[float] = ...,
-        needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ...,
-        patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...,
-    ) -> None: ...
+    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...) -> None: ...
 
 class Need(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name", "label_selector")
@@ -79,14 +53,7 @@ class Need(_message.Message):
     namespace: str
     name: str
     label_selector: str
-    def __init__(
-        self,
-        api_version: _Optional[str] = ...,
-        kind: _Optional[str] = ...,
-        namespace: _Optional[str] = ...,
-        name: _Optional[str] = ...,
-        label_selector: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, api_version: _Optional[str] = ..., kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., label_selector: _Optional[str] = ...) -> None: ...
 
 class Related(_message.Message):
     __slots__ = ("need", "objects")
@@ -94,11 +61,7 @@ class Related(_message.Message):
     OBJECTS_FIELD_NUMBER: _ClassVar[int]
     need: Need
     objects: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(
-        self,
-        need: _Optional[_Union[Need, _Mapping]] = ...,
-        objects: _Optional[_Iterable[str]] = ...,
-    ) -> None: ...
+    def __init__(self, need: _Optional[_Union[Need, _Mapping]] = ..., objects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Child(_message.Message):
     __slots__ = ("object", "update", "retain", "after")
@@ -108,7 +71,6 @@ class Child(_message.Message):
         UPDATE_CREATE_ONLY: _ClassVar[Child.Update]
         UPDATE_RECREATE: _ClassVar[Child.Update]
         UPDATE_KEEP: _ClassVar[Child.Update]
-
     UPDATE_UNSPECIFIED: Child.Update
     UPDATE_CREATE_ONLY: Child.Update
     UPDATE_RECREATE: Child.Update
@@ -121,13 +83,7 @@ class Child(_message.Message):
     update: Child.Update
     retain: bool
     after: _containers.RepeatedCompositeFieldContainer[Reference]
-    def __init__(
-        self,
-        object: _Optional[str] = ...,
-        update: _Optional[_Union[Child.Update, str]] = ...,
-        retain: _Optional[bool] = ...,
-        after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...,
-    ) -> None: ...
+    def __init__(self, object: _Optional[str] = ..., update: _Optional[_Union[Child.Update, str]] = ..., retain: _Optional[bool] = ..., after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
 
 class Reference(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name")
@@ -139,13 +95,7 @@ class Reference(_message.Message):
     kind: str
     namespace: str
     name: str
-    def __init__(
-        self,
-        api_version: _Optional[str] = ...,
-        kind: _Optional[str] = ...,
-        namespace: _Optional[str] = ...,
-        name: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, api_version: _Optional[str] = ..., kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Patch(_message.Message):
     __slots__ = ("target", "merge_patch")
@@ -153,11 +103,7 @@ class Patch(_message.Message):
     MERGE_PATCH_FIELD_NUMBER: _ClassVar[int]
     target: Reference
     merge_patch: str
-    def __init__(
-        self,
-        target: _Optional[_Union[Reference, _Mapping]] = ...,
-        merge_patch: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, target: _Optional[_Union[Reference, _Mapping]] = ..., merge_patch: _Optional[str] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("type", "status", "reason", "message")
@@ -166,7 +112,6 @@ class Condition(_message.Message):
         STATUS_UNSPECIFIED: _ClassVar[Condition.Status]
         STATUS_TRUE: _ClassVar[Condition.Status]
         STATUS_FALSE: _ClassVar[Condition.Status]
-
     STATUS_UNSPECIFIED: Condition.Status
     STATUS_TRUE: Condition.Status
     STATUS_FALSE: Condition.Status
@@ -178,13 +123,7 @@ class Condition(_message.Message):
     status: Condition.Status
     reason: str
     message: str
-    def __init__(
-        self,
-        type: _Optional[str] = ...,
-        status: _Optional[_Union[Condition.Status, str]] = ...,
-        reason: _Optional[str] = ...,
-        message: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, type: _Optional[str] = ..., status: _Optional[_Union[Condition.Status, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("warning", "reason", "message")
@@ -194,12 +133,7 @@ class Event(_message.Message):
     warning: bool
     reason: str
     message: str
-    def __init__(
-        self,
-        warning: _Optional[bool] = ...,
-        reason: _Optional[str] = ...,
-        message: _Optional[str] = ...,
-    ) -> None: ...
+    def __init__(self, warning: _Optional[bool] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class FinalizeRequest(_message.Message):
     __slots__ = ("controller", "parent", "children", "related", "dry_run")
@@ -213,14 +147,7 @@ class FinalizeRequest(_message.Message):
     children: _containers.RepeatedScalarFieldContainer[str]
     related: _containers.RepeatedCompositeFieldContainer[Related]
     dry_run: bool
-    def __init__(
-        self,
-        controller: _Optional[str] = ...,
-        parent: _Optional[str] = ...,
-        children: _Optional[_Iterable[str]] = ...,
-        related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ...,
-        dry_run: _Optional[bool] = ...,
-    ) -> None: ...
+    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
 
 class FinalizeResponse(_message.Message):
     __slots__ = ("done", "message", "requeue_after_seconds", "needs", "patches")
@@ -234,11 +161,4 @@ class FinalizeResponse(_message.Message):
     requeue_after_seconds: float
     needs: _containers.RepeatedCompositeFieldContainer[Need]
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
-    def __init__(
-        self,
-        done: _Optional[bool] = ...,
-        message: _Optional[str] = ...,
-        requeue_after_seconds: _Optional[float] = ...,
-        needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ...,
-        patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...,
-    ) -> None: ...
+    def __init__(self, done: _Optional[bool] = ..., message: _Optional[str] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...) -> None: ...
