@@ -1,0 +1,33 @@
+// Splits JSON text one level at a time, without building a tree. Every view
+// that is returned points into the text that was given. Thread-safe.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace trimtab::json {
+
+struct Member {
+  std::string_view name;   // Between its quotes; escapes are not decoded.
+  std::string_view value;  // As JSON text.
+};
+
+class Members : public std::vector<Member> {
+ public:
+  // The value of the member, as JSON text; empty if there is none.
+  std::string_view Find(std::string_view name) const;
+  // The content of a string member, with escapes not decoded.
+  std::string_view FindString(std::string_view name) const;
+};
+
+// These check the outer level only.
+absl::StatusOr<Members> ScanObject(std::string_view object);
+absl::StatusOr<std::vector<std::string_view>> ScanArray(std::string_view array);
+
+// A string's decoded content; any other value's own text.
+std::string ScalarText(std::string_view value);
+
+}  // namespace trimtab::json

@@ -1,0 +1,129 @@
+#include "libs/kube/reviews.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "libs/json/json.h"
+#include "libs/os/wait.h"
+
+namespace trimtab::kube {
+namespace {
+
+constexpr size_t kMaxVerdicts = 8192;
+
+// Returns the review's status.
+absl::StatusOr<json::Value> Review(Client& client, const std::string& path,
+                                   const json::Value& spec) {
+  const auto body = client.Send({.method = "POST",
+                                 .path = path,
+                                 .body = json::Serialize({{"spec", spec}}),
+                                 .timeout = absl::Seconds(5)});
+  if (!body.ok()) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot check the caller: ", body.status().message()));
+  }
+  ABSL_ASSIGN_OR_RETURN(const json::Value review, json::Parse(*body));
+  return json::At(review, {"status"});
+}
+
+absl::Status Denial(const ServiceAccount& account, const Access& access) {
+  return absl::PermissionDeniedError(absl::StrCat(
+      account.User(), " cannot ", access.verb, " ", access.resource,
+      access.group.empty() ? "" : ".", access.group,
+      access.name.empty() ? "" : " \"" + access.name + "\"",
+      access.ns.empty() ? " cluster-wide" : " in namespace " + access.ns));
+}
+
+}  // namespace
+
+struct VerdictCache::Slot {
+  absl::Mutex mutex;
+  Verdict verdict ABSL_GUARDED_BY(mutex);
+  absl::Time expires ABSL_GUARDED_BY(mutex) = absl::InfinitePast();
+  absl::Time answered ABSL_GUARDED_BY(mutex) = absl::InfinitePast();
+};
+
+VerdictCache::Verdict VerdictCache::Get(const std::string& question,
+                                        absl::FunctionRef<Verdict()> ask) {
+  const absl::Time arrived = os::Monotonic();
+  std::shared_ptr<Slot> slot;
+  {
+    const absl::MutexLock lock(mutex_);
+    if (slots_.size() >= kMaxVerdicts) slots_.clear();
+    std::shared_ptr<Slot>& stored = slots_[question];
+    if (stored == nullptr) stored = std::make_shared<Slot>();
+    slot = stored;
+  }
+  const absl::MutexLock lock(slot->mutex);
+  // Who waited for another's request takes its result, even a failure.
+  if (arrived >= slot->expires && arrived >= slot->answered) {
+    const absl::Time asked = os::Monotonic();
+    slot->verdict = ask();
+    slot->answered = os::Monotonic();
+    const absl::Status& status = slot->verdict.status();
+    const bool refused =
+        absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status);
+    slot->expires = status.ok() ? asked + life_
+                    : refused   ? asked + std::min(life_, absl::Seconds(1))
+                                : asked;
+  }
+  return slot->verdict;
+}
+
+absl::StatusOr<ServiceAccount> Reviews::Authenticate(
+    const std::string& token, const std::string& audience) {
+  const auto ask = [&]() -> VerdictCache::Verdict {
+    ABSL_ASSIGN_OR_RETURN(
+        const json::Value status,
+        Review(client_, "/apis/authentication.k8s.io/v1/tokenreviews",
+               {{"token", token}, {"audiences", json::Array{audience}}}));
+    std::string user(json::StringAt(status, {"user", "username"}));
+    // An authenticator that ignores audiences does not echo ours.
+    if (json::BoolAt(status, {"authenticated"}) &&
+        absl::c_linear_search(json::ArrayAt(status, {"audiences"}),
+                              json::Value(audience)) &&
+        ServiceAccount::FromUser(user)) {
+      return user;
+    }
+    return absl::UnauthenticatedError(absl::StrCat(
+        "not a valid ServiceAccount token for the audience \"", audience,
+        "\"; make one with: kubectl create token NAME --audience ", audience));
+  };
+  ABSL_ASSIGN_OR_RETURN(const std::string user,
+                        tokens_.Get(absl::StrCat(audience, " ", token), ask));
+  return *ServiceAccount::FromUser(user);
+}
+
+absl::Status Reviews::Authorize(const ServiceAccount& account,
+                                const Access& access) {
+  const std::string user = account.User();
+  const auto ask = [&]() -> VerdictCache::Verdict {
+    const json::Value spec = {
+        {"user", user},
+        // The groups that the API server gives the account's own requests.
+        {"groups", json::Array{"system:serviceaccounts",
+                               "system:serviceaccounts:" + account.ns,
+                               "system:authenticated"}},
+        {"resourceAttributes",
+         {{"verb", access.verb},
+          {"group", access.group},
+          {"resource", access.resource},
+          {"namespace", access.ns},
+          {"name", access.name}}}};
+    ABSL_ASSIGN_OR_RETURN(
+        const json::Value status,
+        Review(client_, "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+               spec));
+    if (json::BoolAt(status, {"allowed"})) return "";
+    return Denial(account, access);
+  };
+  // Only the last two parts come from a caller, and the length parts them.
+  return accesses_
+      .Get(absl::StrCat(user, " ", access.verb, " ", access.group, " ",
+                        access.resource, " ", access.ns.size(), " ", access.ns,
+                        access.name),
+           ask)
+      .status();
+}
+
+}  // namespace trimtab::kube
