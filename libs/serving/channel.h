@@ -1,0 +1,45 @@
+// Both ends of a gRPC connection, so that their settings agree.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace grpc {
+class Channel;
+class ServerBuilder;
+}  // namespace grpc
+
+namespace trimtab::serving {
+
+inline constexpr int kMaxMessageBytes = 64 << 20;
+
+// Gives the token to send with the next call.
+using TokenSource = std::function<absl::StatusOr<std::string>()>;
+
+// Follows a file that the kubelet rotates, a second behind at most.
+TokenSource TokenFile(std::string path);
+
+struct DialOptions {
+  std::string address;  // "HOST:PORT", or "unix:PATH", which uses no TLS.
+  std::string
+      peer_id;  // The SPIFFE ID that the server's certificate must hold.
+  // Holds ca.crt, tls.crt and tls.key, which may be replaced.
+  std::string tls_dir;
+  bool mutual = false;  // Show our own certificate.
+  std::string ca_pem;   // In place of `tls_dir`.
+};
+
+// Connects on first use, and again whenever it must.
+std::shared_ptr<grpc::Channel> Dial(const DialOptions& options);
+
+// Has `builder` listen with the files in `tls_dir`, as for Dial.
+// `port` is set when the server starts. With a `caller_id`, only a
+// client whose certificate holds that SPIFFE ID gets through.
+absl::Status Listen(grpc::ServerBuilder& builder, const std::string& address,
+                    const std::string& tls_dir, int& port,
+                    const std::string& caller_id = "");
+
+}  // namespace trimtab::serving
