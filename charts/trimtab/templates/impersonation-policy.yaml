@@ -1,0 +1,38 @@
+# The suite acts as the account that an object names. This makes sure that whoever
+# wrote the name could have done so directly. It holds while the suite is down,
+# and stays after an uninstall, as the CRDs do.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: trimtab-impersonation
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [trimtab.io], apiVersions: ["*"], resources: [controllers], operations: [CREATE, UPDATE]}
+  variables:
+    - {name: account, expression: object.spec.serviceAccount}
+  validations:
+    - expression: >-
+        (oldObject != null && object.spec == oldObject.spec) ||
+        authorizer.group('').resource('serviceaccounts')
+        .namespace(variables.account['namespace']).name(variables.account.name)
+        .check('impersonate').allowed()
+      messageExpression: >-
+        request.userInfo.username + ' may not impersonate the ServiceAccount ' +
+        variables.account['namespace'] + '/' + variables.account.name + ', which the spec names'
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: trimtab-impersonation
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: trimtab-impersonation
+  validationActions: [Deny]

@@ -1,0 +1,35 @@
+{{ include "trimtab.account" (list . "trimtab-orchestrator") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-orchestrator
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+rules:
+  {{- include "trimtab.reviewRules" . | nindent 2 }}
+  # To have the gateway act as each Controller's account.
+  - {apiGroups: [trimtab.io], resources: [serviceaccounts], verbs: [act-as]}
+  # Patch is for its finalizer; the impersonation policy keeps it off the spec.
+  - {apiGroups: [trimtab.io], resources: [controllers], verbs: [get, list, watch, patch]}
+  - {apiGroups: [trimtab.io], resources: [controllers/status], verbs: [patch]}
+  # For the dry run that shows that policy to be in force.
+  - {apiGroups: [trimtab.io], resources: [controllers], resourceNames: [trimtab-policy-probe], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: trimtab-orchestrator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: trimtab-orchestrator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: trimtab-orchestrator}
+subjects: [{kind: ServiceAccount, name: trimtab-orchestrator, namespace: {{ .Release.Namespace }}}]

@@ -1,0 +1,375 @@
+#include "libs/engine/controller.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "absl/log/log.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "libs/engine/problem.h"
+#include "libs/engine/status.h"
+#include "libs/json/fields.h"
+#include "libs/os/wait.h"
+
+namespace trimtab::engine {
+namespace {
+
+using Lane = Queue::Lane;
+
+constexpr char kFollowUp[] = "the writes of the pass before";
+
+constexpr absl::Duration kFirstRetry = absl::Milliseconds(100);
+constexpr absl::Duration kLongestRetry = absl::Minutes(1);
+// A reconciler that never settles, or fights someone, is slowed after so many
+// passes that wrote.
+constexpr int kFreeStreak = 10;
+constexpr absl::Duration kLongestCalm = absl::Seconds(5);
+
+bool HasFinalizer(std::string_view text, std::string_view finalizer) {
+  return absl::StrContains(text, finalizer) &&
+         absl::c_linear_search(
+             json::ScalarsAt(text, {"metadata", "finalizers", "*"}), finalizer);
+}
+
+}  // namespace
+
+Controller::Controller(Spec spec, std::shared_ptr<Reconciler> reconciler,
+                       Environment environment)
+    : spec_(std::move(spec)),
+      reconciler_(std::move(reconciler)),
+      environment_(std::move(environment)),
+      brake_(spec_.prune_limits),
+      views_(environment_.cluster, spec_,
+             {.on_change = std::bind_front(&Controller::OnChange, this),
+              .on_health = std::bind_front(&Controller::OnHealth, this)}) {
+  views_.Start();
+  workers_.reserve(spec_.workers);
+  for (int i = 0; i < spec_.workers; ++i)
+    workers_.emplace_back([this] { Work(); });
+}
+
+Controller::~Controller() {
+  SetLeading(false);
+  queue_.Shutdown();
+  workers_.clear();
+  views_.Stop();
+}
+
+void Controller::SetLeading(bool leading, bool braked) {
+  {
+    const absl::MutexLock lock(mutex_);
+    if (std::exchange(leading_, leading) == leading) return;
+    term_.request_stop();
+    if (leading) term_ = {};
+  }
+  if (leading) {
+    brake_.SetInherited(braked);
+    TriggerAll("this replica became the leader");
+  }
+  OnHealth();
+}
+
+void Controller::Retire(Retirement retirement) {
+  {
+    const absl::MutexLock lock(mutex_);
+    if (std::exchange(retirement_, retirement) == retirement) return;
+  }
+  TriggerAll("the Controller is being deleted");
+}
+
+void Controller::OnHealth() {
+  bool healed = false;
+  {
+    const absl::MutexLock lock(mutex_);
+    const absl::Status health = views_.health();
+    healed = health.ok() && std::exchange(blocked_, false);
+    queue_.SetOpen(leading_ && views_.settled());
+  }
+  if (healed) TriggerAll("every kind can be watched again");
+  environment_.on_change();
+}
+
+Controller::Tracker& Controller::Stir(const std::string& key, std::string why,
+                                      uint64_t revision, Lane lane) {
+  Tracker& tracker = trackers_[key];
+  if (tracker.trigger.empty() ||
+      (lane == Lane::kFresh &&
+       !absl::c_linear_search(tracker.own_revisions, revision))) {
+    tracker.trigger = std::move(why);
+  }
+  if (revision == 0 || tracker.revisions.size() > 1024) {
+    tracker.forced = true;
+    tracker.revisions.clear();
+  } else if (!tracker.forced) {
+    tracker.revisions.push_back(revision);
+  }
+  queue_.Add(key, lane);
+  return tracker;
+}
+
+size_t Controller::Trigger(const std::string& key, std::string why) {
+  if (views_.parents().Find(key) == nullptr) return 0;
+  const absl::MutexLock lock(mutex_);
+  Stir(key, std::move(why), 0, Lane::kFresh).calm_until = absl::InfinitePast();
+  return 1;
+}
+
+size_t Controller::TriggerAll(const std::string& why) {
+  const std::vector<store::ObjectPtr> parents =
+      views_.parents().InNamespace("");
+  const absl::MutexLock lock(mutex_);
+  for (const store::ObjectPtr& parent : parents) {
+    Stir(std::string(parent->key()), why, 0, Lane::kSweep);
+  }
+  return parents.size();
+}
+
+std::string Controller::ParentOf(const store::Object& child) const {
+  std::string group = GroupOfChild(child);
+  if (!absl::StrContains(group, "/sha256_")) return group;
+  for (const auto& parent :
+       views_.parents().InNamespace(group.substr(0, group.find('/')))) {
+    if (GroupOfParent(parent->ns(), parent->name()) == group)
+      return std::string(parent->key());
+  }
+  return group;
+}
+
+void Controller::OnChange(Views::Role role, const Kind& kind,
+                          const View::Change& change) {
+  const store::Object& object = *(change.after ? change.after : change.before);
+  std::string why =
+      absl::StrCat(ObjectId(kind, object.ns(), object.name()).ToString(),
+                   !change.after   ? " went away"
+                   : change.before ? " changed"
+                                   : " appeared");
+  if (role == Views::Role::kParent) {
+    OnParentChange(change, std::move(why));
+    return;
+  }
+  // No pass reads a view before its first snapshot.
+  if (change.first_snapshot) return;
+  std::set<std::string> parents;
+  for (const store::ObjectPtr& side : {change.before, change.after}) {
+    if (side == nullptr) continue;
+    if (role == Views::Role::kChild) {
+      parents.insert(ParentOf(*side));
+    } else {
+      parents.merge(needs_.Concerning(kind, *side));
+    }
+  }
+  const absl::MutexLock lock(mutex_);
+  for (const std::string& key : parents) {
+    Stir(key, why, change.after ? object.revision() : 0, Lane::kFresh)
+        .hints.child_gone |= role == Views::Role::kChild && !change.after;
+  }
+}
+
+void Controller::OnParentChange(const View::Change& change, std::string why) {
+  if (change.after == nullptr) {
+    const absl::MutexLock lock(mutex_);
+    Stir(std::string(change.before->key()), std::move(why), 0, Lane::kSweep);
+    return;
+  }
+  const std::string text = change.after->Text();
+  const json::Value parent = json::Parse(text).value_or(nullptr);
+  // An edit that no leader has seen yet goes ahead of settled parents, even
+  // after a restart.
+  const bool edited = IsDeleting(parent) || !IsObserved(spec_, parent);
+  const absl::MutexLock lock(mutex_);
+  Tracker& tracker =
+      Stir(std::string(change.after->key()), std::move(why),
+           change.after->revision(),
+           edited || (leading_ && !change.first_snapshot) ? Lane::kFresh
+                                                          : Lane::kSweep);
+  const int64_t generation = json::IntAt(parent, {"metadata", "generation"});
+  if (std::exchange(tracker.generation, generation) != generation) {
+    tracker.streak = 0;
+    tracker.calm_until = absl::InfinitePast();
+  }
+  // The garbage collector removes this finalizer quickly; a pass may miss it.
+  tracker.hints.orphaning =
+      IsDeleting(parent) &&
+      (tracker.hints.orphaning || HasFinalizer(text, "orphan"));
+}
+
+void Controller::Work() {
+  while (const std::optional<std::string> key = queue_.Take()) {
+    const bool was_braked = brake_.engaged();
+    Visit(*key);
+    queue_.Done(*key);
+    if (was_braked && queue_.idle() && report().failing == 0 &&
+        views_.health().ok()) {
+      brake_.SetInherited(false);
+    }
+    if (brake_.engaged() != was_braked) environment_.on_change();
+  }
+}
+
+bool Controller::HasNews(Tracker& tracker) {
+  tracker.forced |=
+      std::ranges::any_of(tracker.revisions, [&](uint64_t revision) {
+        return !absl::c_linear_search(tracker.own_revisions, revision);
+      });
+  tracker.revisions.clear();
+  return tracker.forced;
+}
+
+bool Controller::IsDue(const std::string& key, Tracker& tracker) {
+  const absl::Time now = os::Monotonic();
+  if (!HasNews(tracker)) {
+    tracker.trigger.clear();
+    if (now < tracker.due) return false;
+  }
+  if (now >= tracker.calm_until) return true;
+  queue_.AddAt(key, tracker.calm_until);
+  return false;
+}
+
+void Controller::Visit(const std::string& key) {
+  mutex_.lock();
+  // Read under the lock: a change after this finds the tracker as it is left.
+  const store::ObjectPtr parent = views_.parents().Find(key);
+  Tracker& tracker = trackers_[key];
+  if (parent == nullptr) {
+    report_.failing -= tracker.last.failures > 0 ? 1 : 0;
+    trackers_.erase(key);
+    mutex_.unlock();
+    needs_.Set(key, {});
+    brake_.Admit(key, 0, 0, os::Monotonic());
+    queue_.AddAt(key, absl::InfiniteFuture());
+    return;
+  }
+  if (!IsDue(key, tracker)) {
+    mutex_.unlock();
+    return;
+  }
+  tracker.forced = false;
+  tracker.last.running = true;
+  tracker.cause =
+      tracker.trigger.empty() ? "a timer" : std::exchange(tracker.trigger, {});
+  PassHints hints = tracker.hints;
+  hints.retirement = retirement_;
+  hints.failing_for =
+      std::max(os::Monotonic() - tracker.failing_since, absl::ZeroDuration());
+  tracker.hints.child_gone = false;
+  Writer writer(environment_.cluster, spec_, environment_.leading,
+                term_.get_token());
+  mutex_.unlock();
+
+  PassResult result = RunPass(
+      {spec_, views_, needs_, brake_, *reconciler_, writer}, hints, *parent);
+
+  const absl::MutexLock lock(mutex_);
+  if (!result.problem.ok()) tracker.hints.child_gone |= hints.child_gone;
+  Conclude(key, tracker, std::move(result), writer);
+}
+
+void Controller::Conclude(const std::string& key, Tracker& tracker,
+                          PassResult result, const Writer& writer) {
+  const absl::Time now = os::Monotonic();
+  const bool failed = !result.problem.ok() && !result.waits;
+  Account& last = tracker.last;
+  report_.failing += (failed ? 1 : 0) - (last.failures > 0 ? 1 : 0);
+  last.failures = failed ? last.failures + 1 : 0;
+  tracker.failing_since =
+      failed ? std::min(tracker.failing_since, now) : absl::InfiniteFuture();
+  ++report_.passes;
+  report_.writes += writer.done().size();
+  report_.failed_passes += failed ? 1 : 0;
+  // Losing a race is routine.
+  if ((failed && !absl::IsAborted(result.problem) &&
+       !writer.stop().stop_requested()) ||
+      ReasonOf(result.problem) == Reason::kInvalidSpec) {
+    report_.last_error =
+        absl::StrCat(spec_.parent.kind, " ", absl::StripPrefix(key, "/"), ": ",
+                     Shorten(result.problem.message(), 1024));
+    report_.last_error_time = absl::Now();
+    if (result.problem != last.result.problem)
+      LOG(WARNING) << spec_.name << ": " << report_.last_error;
+  }
+
+  const bool wrote = !writer.done().empty();
+  tracker.streak = wrote && now < tracker.wrote_at + kLongestCalm * 2
+                       ? tracker.streak + 1
+                       : 0;
+  if (wrote) tracker.wrote_at = now;
+  if (tracker.streak > kFreeStreak) {
+    tracker.calm_until = now + os::Backoff(tracker.streak - kFreeStreak,
+                                           kFirstRetry, kLongestCalm);
+  }
+  tracker.own_revisions = writer.revisions();
+  tracker.due =
+      now + (failed ? os::Backoff(last.failures, kFirstRetry, kLongestRetry)
+                    : std::min(result.requeue_after, spec_.resync));
+  queue_.AddAt(key, tracker.due);
+  // Our own writes' events may have come first, and are not news.
+  if (!HasNews(tracker)) tracker.trigger.clear();
+  if (result.follow_up && !failed) {
+    Stir(key, tracker.trigger.empty() ? kFollowUp : tracker.trigger, 0,
+         Lane::kFresh);
+  }
+  if (result.blocked) {
+    blocked_ = true;
+    if (views_.health().ok())
+      Stir(key, "every kind can be watched again", 0, Lane::kSweep);
+  }
+
+  last.running = false;
+  last.time = absl::Now();
+  // A pass that only confirms the one before must not hide what that one did.
+  if (wrote || tracker.cause != kFollowUp) {
+    last.trigger = tracker.cause;
+    last.repairs = std::move(result.repairs);
+    last.writes.assign(writer.done().begin(),
+                       writer.done().begin() +
+                           std::min<ptrdiff_t>(std::ssize(writer.done()), 16));
+  }
+  last.result = std::move(result);
+}
+
+Controller::Report Controller::report() const {
+  const absl::MutexLock lock(mutex_);
+  Report report = report_;
+  report.health = views_.health();
+  report.braked = brake_.engaged();
+  report.parents = views_.parents().size();
+  report.queued = queue_.waiting();
+  report.busy = queue_.busy();
+  return report;
+}
+
+std::optional<Controller::Account> Controller::Explain(
+    const std::string& key) const {
+  if (views_.parents().Find(key) == nullptr) return std::nullopt;
+  const absl::MutexLock lock(mutex_);
+  const auto tracker = trackers_.find(key);
+  if (tracker == trackers_.end()) return Account();
+  Account account = tracker->second.last;
+  account.next_pass_in = tracker->second.due - os::Monotonic();
+  return account;
+}
+
+absl::StatusOr<std::vector<std::string>> Controller::Holding() const {
+  std::vector<std::string> names;
+  const absl::Status health = views_.parents().health();
+  if (!health.ok() && ReasonOf(health) == Reason::kKindNotServed) return names;
+  ABSL_RETURN_IF_ERROR(health);
+  // A pass from before the retirement may be about to add one.
+  const bool busy = !queue_.idle();
+  for (const store::ObjectPtr& parent : views_.parents().InNamespace("")) {
+    if (HasFinalizer(parent->Text(), spec_.Finalizer())) {
+      names.push_back(
+          ObjectId(spec_.parent, parent->ns(), parent->name()).ToString());
+    }
+  }
+  if (names.empty() && busy && views_.settled()) {
+    return Problem(Reason::kStarting, "passes are still running");
+  }
+  return names;
+}
+
+}  // namespace trimtab::engine

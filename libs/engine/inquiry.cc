@@ -1,0 +1,175 @@
+#include "libs/engine/inquiry.h"
+
+#include <algorithm>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "libs/engine/problem.h"
+#include "libs/json/fields.h"
+
+namespace trimtab::engine {
+namespace {
+
+constexpr int kMaxRepeats = 8;
+constexpr int kMaxNeeds = 256;
+
+std::string ForReconciler(std::string_view text) {
+  return json::Without(text, "metadata", "managedFields");
+}
+
+bool SameNeed(const v1::Need& left, const v1::Need& right) {
+  return left.name() == right.name() && left.kind() == right.kind() &&
+         left.api_version() == right.api_version() &&
+         left.namespace_() == right.namespace_() &&
+         left.label_selector() == right.label_selector();
+}
+
+absl::Status ReconcilerProblem(const absl::Status& error) {
+  if (absl::IsUnavailable(error))
+    return Problem(Reason::kReconcilerUnreachable, error);
+  if (absl::IsInvalidArgument(error))
+    return Problem(Reason::kInvalidSpec, error);
+  if (!error.message().empty())
+    return Problem(Reason::kReconcilerFailed, error);
+  return Problem(
+      Reason::kReconcilerFailed,
+      "the reconciler answered " + absl::StatusCodeToString(error.code()));
+}
+
+}  // namespace
+
+absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
+  const Spec& spec = parts_.spec;
+  std::set<Kind> kinds(spec.children.begin(), spec.children.end());
+  if (spec.any_child_kind)
+    kinds.insert(record.kinds.begin(), record.kinds.end());
+  const std::string group = GroupOfParent(parent.id().ns, parent.id().name);
+  for (const Kind& kind : kinds) {
+    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.views.Children(kind));
+    if (const absl::Status health = view->health(); !health.ok()) {
+      const bool optional =
+          parent.deleting() || !absl::c_linear_search(spec.children, kind);
+      if (optional && ReasonOf(health) == Reason::kKindNotServed) continue;
+      return health;
+    }
+    kinds_.push_back(kind);
+    for (const store::ObjectPtr& stored : view->InGroup(group)) {
+      const std::string text = stored->Text();
+      ABSL_ASSIGN_OR_RETURN(json::Value child, json::Parse(text));
+      if (!IsChild(spec, parent, child)) continue;
+      if (children_.emplace(ObjectId::Of(child), std::move(child)).second) {
+        child_texts_.push_back(ForReconciler(text));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Inquiry::Ask(
+    const Parent& parent,
+    absl::StatusOr<Response> (Reconciler::*call)(const Request&,
+                                                 const std::stop_token&)) {
+  Request request;
+  request.set_controller(parts_.spec.name);
+  request.set_parent(ForReconciler(json::Serialize(parent.object())));
+  for (std::string& text : child_texts_) request.add_children(std::move(text));
+  std::vector<Need> needs = parts_.needs.Of(key_);
+  for (int repeats = 0; repeats <= kMaxRepeats; ++repeats) {
+    request.clear_related();
+    related_.clear();
+    for (const Need& need : needs) {
+      ABSL_ASSIGN_OR_RETURN(
+          auto objects,
+          Answer(parts_.spec, parent, parts_.views, need, parent.deleting()));
+      v1::Related& related = *request.add_related();
+      *related.mutable_need() = need.asked;
+      for (const store::ObjectPtr& object : objects) {
+        related.add_objects(ForReconciler(object->Text()));
+      }
+      related_.emplace_back(need.kind, std::move(objects));
+    }
+    absl::StatusOr<Response> reply =
+        (parts_.reconciler.*call)(request, parts_.writer.stop());
+    if (!reply.ok()) return ReconcilerProblem(reply.status());
+    if (reply->needs_size() > kMaxNeeds) {
+      return Problem(Reason::kInvalidReply, "a reply has at most 256 needs");
+    }
+    if (needs.empty() && reply->needs().empty()) return reply;
+
+    bool answered = true;
+    std::vector<Need> asked;
+    for (const v1::Need& need : reply->needs()) {
+      answered &= std::ranges::any_of(
+          needs, [&](const Need& it) { return SameNeed(it.asked, need); });
+      ABSL_ASSIGN_OR_RETURN(
+          asked.emplace_back(),
+          Need::Resolve(parts_.spec, parent, parts_.views, need));
+    }
+    needs = std::move(asked);
+    parts_.needs.Set(key_, needs);
+    if (answered) return reply;
+  }
+  return Problem(Reason::kInvalidReply,
+                 "the reconciler still had new needs after 8 rounds; ask for "
+                 "more at once");
+}
+
+absl::StatusOr<v1::ReconcileResponse> Inquiry::Reconcile(const Parent& parent) {
+  return Ask(parent, &Reconciler::Reconcile);
+}
+
+absl::StatusOr<v1::FinalizeResponse> Inquiry::Finalize(const Parent& parent) {
+  return Ask(parent, &Reconciler::Finalize);
+}
+
+absl::StatusOr<std::vector<Order>> Inquiry::OrdersFor(
+    const Parent& parent,
+    const google::protobuf::RepeatedPtrField<v1::Patch>& patches) const {
+  std::vector<Order> orders;
+  for (const v1::Patch& patch : patches) {
+    const v1::Reference& target = patch.target();
+    const Kind kind{target.api_version(), target.kind()};
+    const std::string_view ns =
+        target.namespace_().empty() ? parent.home() : target.namespace_();
+    const auto invalid = [&](std::string_view why) {
+      return Problem(Reason::kInvalidReply,
+                     absl::StrCat("the patch for ", kind.kind, " ",
+                                  target.name(), " ", why));
+    };
+    store::ObjectPtr found;
+    for (const auto& [shown_kind, objects] : related_) {
+      for (const store::ObjectPtr& object : objects) {
+        if (shown_kind == kind && object->name() == target.name() &&
+            (object->ns().empty() || object->ns() == ns)) {
+          found = object;
+        }
+      }
+    }
+    if (found == nullptr)
+      return invalid("names no related object of this pass");
+    const auto body = json::ParseObject(patch.merge_patch());
+    if (!body.ok())
+      return invalid(absl::StrCat("is ", body.status().message()));
+    ABSL_ASSIGN_OR_RETURN(const json::Value live, json::Parse(found->Text()));
+    json::Value patched = live;
+    json::MergePatch(patched, *body);
+    if (patched == live) continue;
+    orders.push_back(Order::On(live, cluster::api::Write::VERB_MERGE_PATCH,
+                               *body, parts_.views.Related(kind), "patch"));
+  }
+  return orders;
+}
+
+void Inquiry::RedactShown(std::string& message) const {
+  for (const auto& [id, child] : children_) Redact(child, message);
+  for (const auto& [kind, objects] : related_) {
+    if (kind.kind != "Secret") continue;
+    for (const store::ObjectPtr& object : objects) {
+      Redact(json::Parse(object->Text()).value_or(nullptr), message);
+    }
+  }
+}
+
+}  // namespace trimtab::engine

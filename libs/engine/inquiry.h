@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "libs/engine/pass.h"
+#include "libs/engine/plan.h"
+
+namespace trimtab::engine {
+
+// What one pass shows the reconciler, and the calls that it takes until the
+// reconciler has all that it needs.
+class Inquiry {
+ public:
+  Inquiry(const PassParts& parts, std::string key)
+      : parts_(parts), key_(std::move(key)) {}
+
+  // Finds the parent's children. A kind that is not served has none if the
+  // parent is being deleted, or if only its record names the kind.
+  absl::Status Gather(const Parent& parent, const Record& record);
+
+  absl::StatusOr<v1::ReconcileResponse> Reconcile(const Parent& parent);
+  absl::StatusOr<v1::FinalizeResponse> Finalize(const Parent& parent);
+
+  const Children& children() const { return children_; }
+  // Every kind that the parent may have children of, and that is served.
+  const std::vector<Kind>& kinds() const { return kinds_; }
+
+  // The writes for those of `patches` that would change something.
+  absl::StatusOr<std::vector<Order>> OrdersFor(
+      const Parent& parent,
+      const google::protobuf::RepeatedPtrField<v1::Patch>& patches) const;
+
+  // Blanks the values of every Secret that the reconciler was shown.
+  void RedactShown(std::string& message) const;
+
+ private:
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Ask(const Parent& parent,
+                               absl::StatusOr<Response> (Reconciler::*call)(
+                                   const Request&, const std::stop_token&));
+
+  const PassParts& parts_;
+  const std::string key_;
+  std::vector<Kind> kinds_;
+  Children children_;
+  std::vector<std::string> child_texts_;
+  std::vector<std::pair<Kind, std::vector<store::ObjectPtr>>> related_;
+};
+
+}  // namespace trimtab::engine

@@ -1,0 +1,187 @@
+#include "libs/engine/marks.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "libs/engine/managed_fields.h"
+#include "libs/pki/digest.h"
+
+namespace trimtab::engine {
+namespace {
+
+std::string ChildAnnotation(const ObjectId& child) {
+  return absl::StrCat(child.kind, "/", child.name);
+}
+
+}  // namespace
+
+std::string ParentLabel(std::string_view name) {
+  if (kube::IsLabelValue(name)) return std::string(name);
+  return "sha256_" + pki::ShortDigest(name);
+}
+
+std::string_view Parent::uid() const {
+  return json::StringAt(object_, {"metadata", "uid"});
+}
+
+int64_t Parent::generation() const {
+  return json::IntAt(object_, {"metadata", "generation"});
+}
+
+bool Parent::deleting() const { return IsDeleting(object_); }
+
+bool Parent::paused() const {
+  return json::StringAt(
+             object_, {"metadata", "annotations", kPausedAnnotation}) == "true";
+}
+
+bool Parent::HasFinalizer(std::string_view finalizer) const {
+  return absl::c_linear_search(
+      json::ArrayAt(object_, {"metadata", "finalizers"}),
+      json::Value(finalizer));
+}
+
+std::string_view Parent::home() const {
+  return id_.group.empty() && id_.kind == "Namespace" ? id_.name : id_.ns;
+}
+
+bool Parent::CanOwn(std::string_view ns) const {
+  return id_.ns.empty() || id_.ns == ns;
+}
+
+json::Value Parent::OwnerReference() const {
+  return {{"apiVersion", json::At(object_, {"apiVersion"})},
+          {"kind", id_.kind},
+          {"name", id_.name},
+          {"uid", uid()},
+          {"controller", true},
+          {"blockOwnerDeletion", true}};
+}
+
+bool Parent::IsNamedBy(const json::Value& reference) const {
+  return ObjectId(Kind::Of(reference), id_.ns,
+                  json::StringAt(reference, {"name"})) == id_;
+}
+
+json::Value MarksOf(const Spec& spec, const Parent& parent,
+                    const ObjectId& child, bool retain) {
+  const std::string& ns = parent.id().ns;
+  return {
+      {"labels",
+       {{kControllerLabel, spec.name},
+        {kParentLabel, ParentLabel(parent.id().name)},
+        {kParentNamespaceLabel,
+         ns == child.ns ? json::Value() : json::Value(ns)}}},
+      {"annotations",
+       {{kChildAnnotation, ChildAnnotation(child)},
+        {kRetainAnnotation, retain ? json::Value("true") : json::Value()}}}};
+}
+
+Ownership OwnershipOf(const Spec& spec, const Parent& parent,
+                      const json::Value& object) {
+  const ObjectId id = ObjectId::Of(object);
+  const json::Value& metadata = json::At(object, {"metadata"});
+  bool referenced = false;
+  for (const json::Value& reference :
+       json::ArrayAt(metadata, {"ownerReferences"})) {
+    if (!json::BoolAt(reference, {"controller"})) continue;
+    referenced = parent.CanOwn(id.ns) && parent.IsNamedBy(reference);
+    if (!referenced) {
+      return {Owner::kSomeoneElse,
+              absl::StrCat(json::StringAt(reference, {"kind"}), " ",
+                           json::StringAt(reference, {"name"}))};
+    }
+  }
+  // Labels travel: to a copy made by hand, or from a Service to its Endpoints.
+  const bool applied =
+      AppliedFields(object, spec.FieldManager(), "") != nullptr;
+  const std::string_view self =
+      json::StringAt(metadata, {"annotations", kChildAnnotation});
+  if (self.empty() ? !applied : self != ChildAnnotation(id))
+    return {Owner::kNobody};
+
+  const json::Value& labels = json::At(metadata, {"labels"});
+  const std::string_view controller =
+      json::StringAt(labels, {kControllerLabel});
+  const std::string_view name = json::StringAt(labels, {kParentLabel});
+  const std::string_view ns =
+      json::At(labels, {kParentNamespaceLabel}).is_string()
+          ? json::StringAt(labels, {kParentNamespaceLabel})
+          : id.ns;
+  if (!controller.empty() && controller != spec.name) {
+    return {Owner::kSomeoneElse, absl::StrCat("the controller ", controller)};
+  }
+  const bool labelled =
+      name == ParentLabel(parent.id().name) && ns == parent.id().ns;
+  if ((referenced || labelled) && (applied || !controller.empty()))
+    return {Owner::kUs};
+  if (name.empty() || labelled) return {Owner::kNobody};
+  return {Owner::kSomeoneElse,
+          absl::StrCat(parent.id().kind, " ", kube::QualifiedName(ns, name))};
+}
+
+bool IsChild(const Spec& spec, const Parent& parent,
+             const json::Value& object) {
+  const std::string_view ns = json::StringAt(object, {"metadata", "namespace"});
+  return (ns.empty() ? parent.id().ns.empty() || spec.allow_cluster_scoped
+                     : spec.Reaches(parent.home(), ns)) &&
+         OwnershipOf(spec, parent, object).owner == Owner::kUs;
+}
+
+bool IsRetained(const json::Value& child) {
+  return json::StringAt(
+             child, {"metadata", "annotations", kRetainAnnotation}) == "true";
+}
+
+bool IsDeleting(const json::Value& object) {
+  return !json::StringAt(object, {"metadata", "deletionTimestamp"}).empty();
+}
+
+Record Record::Of(const Spec& spec, const Parent& parent) {
+  const std::string_view text = json::StringAt(
+      parent.object(),
+      {"metadata", "annotations", kRecordAnnotationPrefix + spec.name});
+  Record record;
+  if (text.empty()) return record;
+  const json::Value stored = json::Parse(text).value_or(nullptr);
+  if (json::StringAt(stored, {"name"}) != parent.id().name) return record;
+  record.restored = json::StringAt(stored, {"uid"}) != parent.uid();
+  record.finalized = !record.restored && json::BoolAt(stored, {"finalized"});
+  for (const json::Value& kind : json::ArrayAt(stored, {"kinds"})) {
+    record.kinds.insert(Kind::Of(kind));
+  }
+  for (const json::Value& child : json::ArrayAt(stored, {"irreplaceable"})) {
+    ObjectId id;
+    id.group = json::StringAt(child, {"group"});
+    id.kind = json::StringAt(child, {"kind"});
+    id.name = json::StringAt(child, {"name"});
+    // Left out for the parent's own, since a restore may choose another.
+    id.ns = json::At(child, {"namespace"}).is_string()
+                ? json::StringAt(child, {"namespace"})
+                : parent.home();
+    record.irreplaceable.insert(std::move(id));
+  }
+  return record;
+}
+
+json::Value Record::Serialize(const Parent& parent) const {
+  if (kinds.empty() && irreplaceable.empty() && !finalized) return nullptr;
+  json::Object stored = {{"name", parent.id().name}, {"uid", parent.uid()}};
+  json::Array kind_list;
+  for (const Kind& kind : kinds) {
+    kind_list.push_back(
+        {{"apiVersion", kind.api_version}, {"kind", kind.kind}});
+  }
+  json::Array child_list;
+  for (const ObjectId& id : irreplaceable) {
+    json::Object child = {
+        {"group", id.group}, {"kind", id.kind}, {"name", id.name}};
+    if (id.ns != parent.home()) child["namespace"] = id.ns;
+    child_list.push_back(std::move(child));
+  }
+  if (!kinds.empty()) stored["kinds"] = std::move(kind_list);
+  if (!irreplaceable.empty()) stored["irreplaceable"] = std::move(child_list);
+  if (finalized) stored["finalized"] = true;
+  return json::Value(json::Serialize(stored));
+}
+
+}  // namespace trimtab::engine

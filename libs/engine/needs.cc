@@ -1,0 +1,107 @@
+#include "libs/engine/needs.h"
+
+#include "absl/strings/str_cat.h"
+#include "libs/engine/problem.h"
+
+namespace trimtab::engine {
+
+absl::StatusOr<Need> Need::Resolve(const Spec& spec, const Parent& parent,
+                                   Views& views, const v1::Need& asked) {
+  const auto invalid = [&](std::string_view why) {
+    return Problem(Reason::kInvalidReply,
+                   absl::StrCat("the need for ", asked.kind(), " in ",
+                                asked.api_version(), " ", why));
+  };
+  Need need{.asked = asked, .kind = {asked.api_version(), asked.kind()}};
+  const View* view = views.Related(need.kind);
+  if (view == nullptr)
+    return invalid("is not among the Controller's spec.related");
+  auto selector = kube::LabelSelector::Parse(asked.label_selector());
+  if (!selector.ok())
+    return invalid(absl::StrCat("has a bad ", selector.status().message()));
+  need.selector = *std::move(selector);
+  if (!view->facts().namespaced) return need;
+
+  need.ns = asked.namespace_().empty() ? parent.home() : asked.namespace_();
+  if (need.ns.empty() ? spec.allowed_namespaces.empty()
+                      : !spec.Reaches(parent.home(), need.ns)) {
+    return invalid(
+        "is outside the parent's namespace and the Controller's "
+        "spec.allowedNamespaces");
+  }
+  return need;
+}
+
+bool Need::Matches(const store::Object& object) const {
+  return (ns.empty() || ns == object.ns()) &&
+         (asked.name().empty() || asked.name() == object.name()) &&
+         selector.Matches(object.labels());
+}
+
+absl::StatusOr<std::vector<store::ObjectPtr>> Answer(const Spec& spec,
+                                                     const Parent& parent,
+                                                     Views& views,
+                                                     const Need& need,
+                                                     bool lenient) {
+  const View& view = *views.Related(need.kind);
+  std::vector<store::ObjectPtr> objects;
+  if (const absl::Status health = view.health(); !health.ok()) {
+    if (lenient && ReasonOf(health) == Reason::kKindNotServed) return objects;
+    return health;
+  }
+  if (need.asked.name().empty() ||
+      (need.ns.empty() && view.facts().namespaced)) {
+    objects = view.InNamespace(need.ns);
+  } else if (auto object =
+                 view.Find(store::KeyOf(need.ns, need.asked.name()))) {
+    objects.push_back(std::move(object));
+  }
+  std::erase_if(objects, [&](const store::ObjectPtr& object) {
+    return !need.Matches(*object) ||
+           !(object->ns().empty() || spec.Reaches(parent.home(), object->ns()));
+  });
+  return objects;
+}
+
+std::vector<Need> Needs::Of(const std::string& parent) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  const auto found = by_parent_.find(parent);
+  return found == by_parent_.end() ? std::vector<Need>() : found->second;
+}
+
+void Needs::Set(const std::string& parent, std::vector<Need> needs) {
+  const absl::MutexLock lock(mutex_);
+  if (const auto old = by_parent_.extract(parent)) {
+    for (const Need& need : old.mapped()) {
+      const auto slot = by_slot_.find({need.kind, need.ns, need.asked.name()});
+      if (slot == by_slot_.end()) continue;
+      slot->second.erase(parent);
+      if (slot->second.empty()) by_slot_.erase(slot);
+    }
+  }
+  for (const Need& need : needs) {
+    by_slot_[{need.kind, need.ns, need.asked.name()}].insert(parent);
+  }
+  if (!needs.empty()) by_parent_[parent] = std::move(needs);
+}
+
+std::set<std::string> Needs::Concerning(const Kind& kind,
+                                        const store::Object& object) const {
+  std::set<std::string> parents;
+  const absl::ReaderMutexLock lock(mutex_);
+  for (const std::string_view ns : {object.ns(), std::string_view()}) {
+    for (const std::string_view name : {object.name(), std::string_view()}) {
+      const auto slot =
+          by_slot_.find({kind, std::string(ns), std::string(name)});
+      if (slot == by_slot_.end()) continue;
+      for (const std::string& parent : slot->second) {
+        for (const Need& need : by_parent_.at(parent)) {
+          if (need.kind == kind && need.Matches(object)) parents.insert(parent);
+        }
+      }
+    }
+  }
+  return parents;
+}
+
+}  // namespace trimtab::engine

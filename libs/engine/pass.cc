@@ -1,0 +1,366 @@
+#include "libs/engine/pass.h"
+
+#include <algorithm>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "libs/engine/child_writes.h"
+#include "libs/engine/inquiry.h"
+#include "libs/engine/parent_writes.h"
+#include "libs/engine/problem.h"
+#include "libs/engine/readiness.h"
+#include "libs/os/wait.h"
+
+namespace trimtab::engine {
+namespace {
+
+// Zero, negative numbers and NaN all mean "not set".
+absl::Duration Delay(double seconds, absl::Duration otherwise) {
+  return seconds > 0 ? std::max(absl::Seconds(seconds), absl::Milliseconds(10))
+                     : otherwise;
+}
+
+std::string Brief(const v1::ReconcileResponse& reply) {
+  return absl::StrCat(
+      reply.children_size(), " children (",
+      reply.complete() ? "the complete set" : "nothing to prune", "), ",
+      reply.conditions_size(), " conditions, ", reply.needs_size(), " needs, ",
+      reply.patches_size(), " patches");
+}
+
+class Pass {
+ public:
+  Pass(const PassParts& parts, const PassHints& hints, std::string key,
+       json::Value parent)
+      : parts_(parts),
+        spec_(parts.spec),
+        hints_(hints),
+        key_(std::move(key)),
+        inquiry_(parts, key_),
+        own_(parts, std::move(parent)),
+        record_(Record::Of(spec_, own_.parent())) {}
+
+  PassResult Run() && {
+    const bool held = parent().HasFinalizer(spec_.Finalizer());
+    const bool active = parent().deleting()
+                            ? held
+                            : hints_.retirement == Retirement::kNone &&
+                                  spec_.selects(parent().object());
+    if (!active || parent().deleting() || parent().paused()) AdmitPrune(0);
+    if (hints_.retirement == Retirement::kRelease) {
+      result_.problem = own_.Mark(false, record_);
+    } else if (!active) {
+      parts_.needs.Set(key_, {});
+    } else if (parent().paused()) {
+      Report(Wait(Reason::kPaused,
+                  {absl::StrCat("remove the annotation ", kPausedAnnotation,
+                                " to resume")}));
+    } else if (parent().deleting()) {
+      const absl::Status problem = TearDown();
+      if (!problem.ok()) Report(problem);
+    } else if (const absl::Status health = parts_.views.health();
+               !health.ok()) {
+      // The Controller reports this once, for all its parents.
+      result_ = {.problem = health, .waits = true, .blocked = true};
+    } else {
+      const absl::Status problem = Converge();
+      result_.follow_up = parts_.writer.done().size() > marks_written_;
+      Report(problem);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  const Parent& parent() const { return own_.parent(); }
+
+  absl::Status Wait(Reason reason, std::vector<std::string> what) {
+    result_.waits = true;
+    result_.waiting_for = std::move(what);
+    return Problem(reason, Summarize(result_.waiting_for));
+  }
+
+  absl::Status Mark(bool finalizer, const Record& record) {
+    const size_t before = parts_.writer.done().size();
+    const absl::Status status = own_.Mark(finalizer, record);
+    marks_written_ += parts_.writer.done().size() - before;
+    return status;
+  }
+
+  bool AdmitPrune(size_t count) {
+    return parts_.brake.Admit(key_, count,
+                              count == 0 ? 0 : parts_.views.child_count(),
+                              os::Monotonic());
+  }
+
+  absl::Status Converge() {
+    ABSL_RETURN_IF_ERROR(inquiry_.Gather(parent(), record_));
+    ABSL_RETURN_IF_ERROR(AwaitRestore());
+    // The reconciler's first call may already have effects to undo.
+    const bool finalizes = spec_.finalizes(parent().object());
+    if (finalizes) ABSL_RETURN_IF_ERROR(Mark(true, record_));
+
+    ABSL_ASSIGN_OR_RETURN(const v1::ReconcileResponse reply,
+                          inquiry_.Reconcile(parent()));
+    result_.reply = Brief(reply);
+    ABSL_ASSIGN_OR_RETURN(StatusWish wish, StatusWish::Of(reply));
+    ABSL_RETURN_IF_ERROR(CheckStatusFits(reply));
+    ABSL_ASSIGN_OR_RETURN(desired_, ReadChildren(spec_, parent(), reply,
+                                                 [this](const Kind& kind) {
+                                                   return Describe(kind);
+                                                 }));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Order> patches,
+                          inquiry_.OrdersFor(parent(), reply.patches()));
+    result_.requeue_after =
+        Delay(reply.requeue_after_seconds(), absl::InfiniteDuration());
+
+    const Children& children = inquiry_.children();
+    ABSL_RETURN_IF_ERROR(Mark(finalizes || HasLooseChildren(),
+                              PlanRecord(spec_, record_, desired_, children)));
+    ChildReport report = WriteChildren(
+        spec_, parent(), desired_, children, parts_.views, parts_.writer,
+        [this] {
+          return hints_.child_gone ? own_.Confirm() : absl::OkStatus();
+        });
+    result_.conflicts = report.conflicts;
+    result_.repairs = std::move(report.repairs);
+    ABSL_RETURN_IF_ERROR(report.error);
+    if (!report.conflicts.empty()) {
+      return Problem(Reason::kChildConflict, Summarize(report.conflicts));
+    }
+    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches));
+
+    // Only now is the reply's status true.
+    wish_ = std::move(wish);
+    events_.assign(reply.events().begin(), reply.events().end());
+    ABSL_RETURN_IF_ERROR(Prune(reply.complete()
+                                   ? PlanPrune(desired_, children)
+                                   : std::vector<const json::Value*>()));
+    if (report.waiting.empty()) return absl::OkStatus();
+    return Wait(Reason::kWaitingForChildren, std::move(report.waiting));
+  }
+
+  // A restore may bring the parent back before its children. Asked now, the
+  // reconciler would make a new password or an empty volume.
+  absl::Status AwaitRestore() {
+    if (!record_.restored) return absl::OkStatus();
+    std::vector<std::string> missing;
+    for (const ObjectId& id : record_.irreplaceable) {
+      if (inquiry_.children().contains(id)) continue;
+      missing.push_back(absl::StrCat(
+          "this looks restored from a backup, and ", id.ToString(),
+          " is not back yet (to make it anew, remove the annotation ",
+          kRecordAnnotationPrefix, spec_.name, ")"));
+    }
+    return missing.empty() ? absl::OkStatus()
+                           : Wait(Reason::kWaitingForRestore, missing);
+  }
+
+  absl::Status CheckStatusFits(const v1::ReconcileResponse& reply) {
+    if (own_.HasStatus() ||
+        (reply.status().empty() && reply.conditions().empty())) {
+      return absl::OkStatus();
+    }
+    ABSL_RETURN_IF_ERROR(parts_.views.parents().Describe(parts_.writer.stop()));
+    if (own_.HasStatus()) return absl::OkStatus();
+    return Problem(Reason::kInvalidReply,
+                   spec_.ready_condition.empty()
+                       ? "the reply has a status, but the Controller's "
+                         "spec.readyCondition is empty"
+                       : "the reply has a status, but the parent's kind has no "
+                         "status subresource");
+  }
+
+  absl::StatusOr<KindFacts> Describe(const Kind& kind) {
+    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.views.Children(kind));
+    ABSL_RETURN_IF_ERROR(view->health());
+    return view->facts();
+  }
+
+  // Those that Kubernetes would not delete with the parent.
+  bool HasLooseChildren() const {
+    return std::ranges::any_of(desired_,
+                               [&](const DesiredChild& child) {
+                                 return child.update !=
+                                            v1::Child::UPDATE_KEEP &&
+                                        child.NeedsFinalizer(parent());
+                               }) ||
+           std::ranges::any_of(inquiry_.children(), [&](const auto& entry) {
+             return !IsRetained(entry.second) &&
+                    !parent().CanOwn(entry.first.ns);
+           });
+  }
+
+  absl::Status Prune(const std::vector<const json::Value*>& unwanted) {
+    if (!unwanted.empty()) ABSL_RETURN_IF_ERROR(own_.Confirm());
+    if (AdmitPrune(unwanted.size())) return Delete(unwanted);
+    return Wait(
+        Reason::kPruneBraked,
+        {absl::StrCat(unwanted.size(),
+                      " children are not pruned, because the Controller ",
+                      spec_.name,
+                      " would lose too many at once; see its status")});
+  }
+
+  absl::Status Delete(const std::vector<const json::Value*>& children) {
+    std::vector<Order> orders;
+    for (const json::Value* child : children) {
+      ABSL_ASSIGN_OR_RETURN(View * view,
+                            parts_.views.Children(Kind::Of(*child)));
+      orders.push_back(Order::On(*child, cluster::api::Write::VERB_DELETE,
+                                 nullptr, view, "delete"));
+    }
+    return parts_.writer.SendAll(orders);
+  }
+
+  absl::Status TearDown() {
+    ABSL_RETURN_IF_ERROR(inquiry_.Gather(parent(), record_));
+    const bool finalizes = spec_.finalizes(parent().object());
+    if (finalizes && !record_.finalized) ABSL_RETURN_IF_ERROR(Finalize());
+
+    std::vector<const json::Value*> doomed;
+    std::vector<std::string> lingering;
+    for (const auto& [id, child] : inquiry_.children()) {
+      if (!GoesWithParent(child)) continue;
+      lingering.push_back(DescribeDeletion(child));
+      if (!IsDeleting(child)) doomed.push_back(&child);
+    }
+    if (lingering.empty()) {
+      ABSL_RETURN_IF_ERROR(CheckNoneIsLeft());
+      return own_.Mark(false, record_);
+    }
+    // Finalize might not say "done" again once the children have gone.
+    record_.finalized = finalizes;
+    record_.restored = false;
+    ABSL_RETURN_IF_ERROR(own_.Mark(true, record_));
+    if (doomed.empty()) return Wait(Reason::kFinalizing, std::move(lingering));
+    result_.follow_up = true;
+    return Delete(doomed);
+  }
+
+  absl::Status Finalize() {
+    ABSL_ASSIGN_OR_RETURN(const v1::FinalizeResponse reply,
+                          inquiry_.Finalize(parent()));
+    result_.reply = reply.done() ? "Finalize: done" : "Finalize: not yet";
+    ABSL_ASSIGN_OR_RETURN(const auto patches,
+                          inquiry_.OrdersFor(parent(), reply.patches()));
+    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches));
+    if (reply.done()) return absl::OkStatus();
+    result_.follow_up = !parts_.writer.done().empty();
+    result_.requeue_after =
+        Delay(reply.requeue_after_seconds(), absl::Seconds(10));
+    return Wait(
+        Reason::kFinalizing,
+        {reply.message().empty() ? "the reconciler has not finished cleaning up"
+                                 : reply.message()});
+  }
+
+  // `kubectl delete --cascade=orphan` asks for the children to stay. It shows
+  // in a finalizer at first, and later in their missing owner references.
+  bool GoesWithParent(const json::Value& child) const {
+    if (IsRetained(child) || hints_.orphaning ||
+        parent().HasFinalizer("orphan"))
+      return false;
+    return !parent().CanOwn(ObjectId::Of(child).ns) ||
+           std::ranges::any_of(
+               json::ArrayAt(child, {"metadata", "ownerReferences"}),
+               [&](const json::Value& it) { return parent().IsNamedBy(it); });
+  }
+
+  // Nothing else would delete a loose child that the view has not seen yet.
+  absl::Status CheckNoneIsLeft() {
+    if (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped)
+      return absl::OkStatus();
+    const std::string selector =
+        absl::StrCat(kControllerLabel, "=", spec_.name, ",", kParentLabel, "=",
+                     ParentLabel(parent().id().name), ",",
+                     kParentNamespaceLabel, "=", parent().id().ns);
+    for (const Kind& kind : inquiry_.kinds()) {
+      ABSL_ASSIGN_OR_RETURN(const KindFacts facts, Describe(kind));
+      ABSL_ASSIGN_OR_RETURN(
+          const auto found,
+          parts_.writer.ReadAll(
+              kind, facts.namespaced ? spec_.watch_namespace : "", selector));
+      for (const json::Value& child : found) {
+        if (IsChild(spec_, parent(), child) && GoesWithParent(child)) {
+          return absl::AbortedError(ObjectId::Of(child).ToString() +
+                                    " still exists");
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Redacted(const absl::Status& problem) const {
+    if (problem.ok()) return problem;
+    std::string message(problem.message());
+    inquiry_.RedactShown(message);
+    Redact(parent().object(), message);
+    for (const DesiredChild& child : desired_) Redact(child.object, message);
+    return Problem(ReasonOf(problem), absl::Status(problem.code(), message));
+  }
+
+  // A settled parent's status should outlast a restart of what is around it.
+  bool WorthTelling(const absl::Status& problem) const {
+    if (problem.ok() || !IsTransient(problem)) return true;
+    return hints_.failing_for >
+           absl::Seconds(IsObserved(spec_, parent().object()) ? 30 : 2);
+  }
+
+  // Puts the outcome where the user looks: in the status and in events.
+  void Report(const absl::Status& outcome) {
+    absl::Status& problem = result_.problem = Redacted(outcome);
+    if (ReasonOf(problem) == Reason::kInvalidSpec) result_.waits = true;
+    if (parts_.writer.stop().stop_requested() || !WorthTelling(problem)) return;
+
+    const size_t before = parts_.writer.done().size();
+    absl::Status written = own_.WriteStatus(wish_, problem);
+    const bool refused = !written.ok() && !IsTransient(written);
+    if (!written.ok() && (problem.ok() || result_.waits)) {
+      problem = Redacted(written);
+      result_.waits = false;
+      // The reconciler's fields may be what the schema refuses.
+      if (refused) written = own_.WriteStatus({}, problem);
+    }
+    const bool told = parts_.writer.done().size() > before;
+    if (parts_.writer.done().empty()) events_.clear();
+    const bool failed =
+        !problem.ok() && !IsTransient(problem) &&
+        (!result_.waits || ReasonOf(problem) == Reason::kInvalidSpec);
+    const bool first = hints_.failing_for == absl::ZeroDuration();
+    if (failed && (told || (first && (refused || !own_.HasStatus())))) {
+      v1::Event& event = events_.emplace_back();
+      event.set_warning(true);
+      event.set_reason(NameOf(ReasonOf(problem)));
+      event.set_message(problem.message());
+    }
+    own_.Announce(events_);
+  }
+
+  const PassParts& parts_;
+  const Spec& spec_;
+  const PassHints hints_;
+  const std::string key_;
+  Inquiry inquiry_;
+  ParentWriter own_;
+  Record record_;
+  std::vector<DesiredChild> desired_;
+  StatusWish wish_;
+  std::vector<v1::Event> events_;
+  size_t marks_written_ = 0;
+  PassResult result_;
+};
+
+}  // namespace
+
+PassResult RunPass(const PassParts& parts, const PassHints& hints,
+                   const store::Object& parent) {
+  absl::StatusOr<json::Value> object = json::Parse(parent.Text());
+  if (!object.ok()) {
+    return {.problem = Problem(Reason::kInvalidSpec, object.status()),
+            .waits = true};
+  }
+  return Pass(parts, hints, std::string(parent.key()), *std::move(object))
+      .Run();
+}
+
+}  // namespace trimtab::engine

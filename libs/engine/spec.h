@@ -1,0 +1,84 @@
+#pragma once
+
+#include <compare>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "libs/json/json.h"
+#include "libs/kube/names.h"
+
+namespace trimtab::engine {
+
+struct Kind {
+  std::string api_version;
+  std::string kind;
+
+  // Of an object, or of anything else with `apiVersion` and `kind`.
+  static Kind Of(const json::Value& object);
+
+  auto operator<=>(const Kind&) const = default;
+};
+
+// Names an object, in whichever version of its kind.
+struct ObjectId {
+  ObjectId() = default;
+  ObjectId(const Kind& kind, std::string_view ns, std::string_view name);
+  static ObjectId Of(const json::Value& object);
+
+  // Such as "Deployment shop/web".
+  std::string ToString() const;
+
+  auto operator<=>(const ObjectId&) const = default;
+
+  std::string group;
+  std::string kind;
+  std::string ns;
+  std::string name;
+};
+
+struct RelatedKind {
+  Kind kind;
+  std::string label_selector;
+};
+
+struct PruneLimits {
+  int percent = 25;
+  int minimum = 20;
+};
+
+// What one controller does. docs/controllers.md describes each field.
+struct Spec {
+  using Predicate = std::function<bool(const json::Value& parent)>;
+
+  // Reads a Controller object. The CRD's schema has checked what it can.
+  static absl::StatusOr<Spec> FromController(const json::Value& controller);
+
+  std::string FieldManager() const { return "trimtab-" + name; }
+  std::string Finalizer() const { return "trimtab.io/" + name; }
+
+  // Whether a parent whose own namespace is `home` may reach into `ns`.
+  bool Reaches(std::string_view home, std::string_view ns) const;
+
+  std::string name;
+  Kind parent;
+  Predicate selects = [](const json::Value&) { return true; };
+  Predicate finalizes = [](const json::Value&) { return false; };
+  std::vector<Kind> children;
+  bool any_child_kind = false;
+  std::vector<RelatedKind> related;
+  kube::ServiceAccount account;  // Empty for the process's own identity.
+  std::string watch_namespace;
+  std::vector<std::string> allowed_namespaces;
+  bool allow_cluster_scoped = false;
+  bool adopt = false;
+  std::string ready_condition = "Ready";  // Empty to write no status.
+  int workers = 8;
+  absl::Duration resync = absl::InfiniteDuration();
+  PruneLimits prune_limits;
+};
+
+}  // namespace trimtab::engine

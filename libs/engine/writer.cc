@@ -1,0 +1,151 @@
+#include "libs/engine/writer.h"
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "libs/engine/views.h"
+
+namespace trimtab::engine {
+namespace {
+
+namespace api = cluster::api;
+
+constexpr size_t kMaxBatchBytes = size_t{8} << 20;
+// Results come back whole, and may be far larger than what was sent.
+constexpr int kMaxBatchWrites = 32;
+
+Order Address(const json::Value& object, api::Write::Verb verb, View* view,
+              std::string_view action) {
+  const Kind kind = Kind::Of(object);
+  const ObjectId id = ObjectId::Of(object);
+  Order order{.view = view, .action = absl::StrCat(action, " ", id.ToString())};
+  order.write.set_verb(verb);
+  *order.write.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
+  order.write.set_namespace_(id.ns);
+  order.write.set_name(id.name);
+  order.write.set_force(verb == api::Write::VERB_APPLY);
+  return order;
+}
+
+}  // namespace
+
+Order Order::On(const json::Value& live, api::Write::Verb verb,
+                const json::Value& body, View* view, std::string_view action) {
+  Order order = Address(live, verb, view, action);
+  if (!body.is_null()) order.write.set_body(json::Serialize(body));
+  api::Preconditions& must = *order.write.mutable_preconditions();
+  must.set_uid(json::StringAt(live, {"metadata", "uid"}));
+  must.set_resource_version(
+      json::StringAt(live, {"metadata", "resourceVersion"}));
+  return order;
+}
+
+Order Order::Create(const json::Value& object, api::Write::Verb verb,
+                    View* view) {
+  Order order = Address(object, verb, view, "create");
+  order.write.set_body(json::Serialize(object));
+  if (verb == api::Write::VERB_APPLY)
+    order.write.mutable_preconditions()->set_absent(true);
+  return order;
+}
+
+absl::StatusOr<json::Value> Writer::Absorb(const Order& order,
+                                           const api::WriteResult& result) {
+  const api::Write& write = order.write;
+  const api::Preconditions& must = write.preconditions();
+  const absl::Status status = cluster::StatusOf(result);
+  const bool deleting = write.verb() == api::Write::VERB_DELETE;
+  if (!status.ok() && !(deleting && absl::IsNotFound(status))) {
+    const bool vanished = absl::IsNotFound(status) && !must.uid().empty();
+    return absl::Status(
+        vanished ? absl::StatusCode::kAborted : status.code(),
+        absl::StrCat("cannot ", order.action, ": ", status.message()));
+  }
+  if (write.dry_run() || order.view == nullptr) return json::Value();
+  if (result.object().empty()) {
+    order.view->Deleted(store::KeyOf(write.namespace_(), write.name()),
+                        must.uid());
+    done_.push_back(order.action);
+    return json::Value();
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto header,
+                        store::Header::Scan(result.object()));
+  if (header.resource_version != must.resource_version()) {
+    order.view->Wrote(header);
+    done_.push_back(order.action);
+    // A deletion's event may carry this revision too, and is news.
+    if (!deleting) revisions_.push_back(header.revision);
+  }
+  return json::Parse(result.object());
+}
+
+std::vector<absl::StatusOr<json::Value>> Writer::Send(
+    std::span<const Order> orders) {
+  std::vector<absl::StatusOr<json::Value>> results;
+  results.reserve(orders.size());
+  while (results.size() < orders.size()) {
+    api::WriteRequest request;
+    *request.mutable_act_as() = AccountOf(spec_);
+    size_t bytes = 0;
+    for (const Order& order : orders.subspan(results.size())) {
+      if (request.writes_size() == kMaxBatchWrites || bytes > kMaxBatchBytes)
+        break;
+      api::Write& write = *request.add_writes() = order.write;
+      write.set_field_manager(spec_.FieldManager());
+      bytes += write.body().size();
+    }
+    const absl::StatusOr<api::WriteResponse> response =
+        leading_() ? cluster_.Write(request, stop_)
+                   : absl::CancelledError("this replica no longer leads");
+    if (!response.ok()) {
+      results.resize(orders.size(), response.status());
+    } else if (response->results_size() != request.writes_size()) {
+      results.resize(orders.size(), absl::InternalError("results are missing"));
+    } else {
+      for (const api::WriteResult& result : response->results()) {
+        results.push_back(Absorb(orders[results.size()], result));
+      }
+    }
+  }
+  return results;
+}
+
+absl::StatusOr<json::Value> Writer::Send(const Order& order) {
+  return std::move(Send({&order, 1})[0]);
+}
+
+absl::Status Writer::SendAll(std::span<const Order> orders) {
+  absl::Status first;
+  for (const auto& result : Send(orders)) first.Update(result.status());
+  return first;
+}
+
+absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id) {
+  api::GetRequest request;
+  *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
+  request.set_namespace_(id.ns);
+  request.set_name(id.name);
+  *request.mutable_act_as() = AccountOf(spec_);
+  const auto response = cluster_.Get(request, stop_);
+  if (absl::IsNotFound(response.status())) return json::Value();
+  ABSL_RETURN_IF_ERROR(response.status());
+  return json::Parse(response->object());
+}
+
+absl::StatusOr<std::vector<json::Value>> Writer::ReadAll(
+    const Kind& kind, const std::string& ns, const std::string& selector) {
+  api::ListRequest request;
+  *request.mutable_query()->mutable_kind() =
+      cluster::MakeKind(kind.api_version, kind.kind);
+  request.mutable_query()->set_namespace_(ns);
+  request.mutable_query()->set_label_selector(selector);
+  *request.mutable_act_as() = AccountOf(spec_);
+  std::vector<json::Value> objects;
+  ABSL_RETURN_IF_ERROR(cluster::ListAll(
+      cluster_, request, stop_, [&](const std::string& text) -> absl::Status {
+        ABSL_ASSIGN_OR_RETURN(objects.emplace_back(), json::Parse(text));
+        return absl::OkStatus();
+      }));
+  return objects;
+}
+
+}  // namespace trimtab::engine

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "libs/cluster/cluster.h"
+#include "libs/engine/controller.h"
+#include "libs/engine/reconciler.h"
+#include "services/orchestrator/roster.h"
+
+namespace trimtab::orchestrator {
+
+inline constexpr char kDefaultClass[] = "default";
+
+// What the orchestrator lends to built-in controllers. It outlives them.
+struct Context {
+  cluster::Cluster& cluster;
+  Roster& roster;
+  std::function<bool()> leading;
+  std::string class_name;
+  std::string tls_dir;
+  std::string trust_domain;
+};
+
+// A controller that is compiled in: a spec, and the reconciler that any
+// Controller would name.
+class BuiltIn : public engine::Reconciler {
+ public:
+  virtual engine::Spec MakeSpec() = 0;
+
+  // Bracket the life of `self`, the controller that calls this reconciler.
+  virtual void Start(engine::Controller& self) = 0;
+  virtual void Stop() = 0;
+};
+
+}  // namespace trimtab::orchestrator

@@ -1,0 +1,182 @@
+#include "services/orchestrator/controllers/controllers.h"
+
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "libs/engine/problem.h"
+#include "libs/engine/readiness.h"
+#include "libs/engine/status.h"
+#include "libs/os/wait.h"
+#include "services/orchestrator/controllers/supervisor.h"
+
+namespace trimtab::orchestrator::controllers {
+namespace {
+
+using Info = v1::ControllerInfo;
+
+// How long a restart of the suite may take before a status says so.
+constexpr absl::Duration kPatience = absl::Seconds(30);
+
+void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
+                  bool holds, std::string_view reason,
+                  std::string_view message) {
+  v1::Condition& condition = *reply.add_conditions();
+  condition.set_type(type);
+  condition.set_status(holds ? v1::Condition::STATUS_TRUE
+                             : v1::Condition::STATUS_FALSE);
+  condition.set_reason(reason);
+  condition.set_message(message);
+}
+
+v1::ReconcileResponse Unchanged(const json::Value& object) {
+  v1::ReconcileResponse reply;
+  for (const json::Value& each :
+       json::ArrayAt(object, {"status", "conditions"})) {
+    AddCondition(reply, json::StringAt(each, {"type"}),
+                 json::StringAt(each, {"status"}) == "True",
+                 json::StringAt(each, {"reason"}),
+                 json::StringAt(each, {"message"}));
+  }
+  reply.set_requeue_after_seconds(5);
+  return reply;
+}
+
+v1::ReconcileResponse Report(const Info& info) {
+  constexpr std::string_view kBraked =
+      "Pruning is held back: the reconciler has dropped a large share of all "
+      "children. If it "
+      "is wrong, fix it. If it is right, raise spec.pruneBrake.percent.";
+  v1::ReconcileResponse reply;
+  if (info.state() != Info::STATE_RUNNING) {
+    AddCondition(
+        reply, "Ready", false, info.reason(),
+        info.reason() == "Starting" ? "It is starting." : info.message());
+  } else if (info.prune_braked()) {
+    AddCondition(reply, "Ready", false, kBrakeCondition, kBraked);
+  } else {
+    AddCondition(reply, "Ready", true, "Running", "It watches all its kinds.");
+  }
+  if (info.prune_braked())
+    AddCondition(reply, kBrakeCondition, true, "TooManyDeletions", kBraked);
+  return reply;
+}
+
+class Controllers : public BuiltIn {
+ public:
+  explicit Controllers(const Context& context) : context_(context) {}
+
+  engine::Spec MakeSpec() override {
+    engine::Spec spec;
+    // Each class has a finalizer of its own.
+    spec.name = context_.class_name == kDefaultClass
+                    ? kName
+                    : absl::StrCat(kName, ".", context_.class_name);
+    spec.parent = {kApiVersion, "Controller"};
+    spec.selects = [this](const json::Value& it) {
+      return IsOfClass(it, context_.class_name);
+    };
+    // Once there, it stays: parents may hold finalizers from an earlier spec.
+    spec.finalizes = [finalizer = spec.Finalizer()](const json::Value& it) {
+      return MayHoldParents(it) || engine::Parent(it).HasFinalizer(finalizer);
+    };
+    spec.workers = 2;
+    return spec_ = spec;
+  }
+
+  void Start(engine::Controller& self) override {
+    supervisor_.emplace(context_, self);
+  }
+  void Stop() override { supervisor_.reset(); }
+
+  absl::StatusOr<v1::ReconcileResponse> Reconcile(
+      const v1::ReconcileRequest& request, const std::stop_token&) override {
+    ABSL_ASSIGN_OR_RETURN(json::Value value, json::Parse(request.parent()));
+    const engine::Parent object(std::move(value));
+    const Info info = InfoOf(object);
+    const bool passing = info.reason() == "Starting" ||
+                         info.reason() == "Unreachable" ||
+                         info.reason() == "PolicyNotEnforced";
+    const bool patient = UnsettledFor(object.id().name, passing) < kPatience;
+    const bool settled =
+        engine::IsObserved(spec_, object.object()) &&
+        json::StringAt(engine::ConditionOf(object.object(), "Ready"),
+                       {"reason"}) != "Starting";
+    if (passing && patient && settled) {
+      return Unchanged(object.object());
+    }
+    return Report(info);
+  }
+
+  absl::StatusOr<v1::FinalizeResponse> Finalize(
+      const v1::FinalizeRequest& request, const std::stop_token&) override {
+    ABSL_ASSIGN_OR_RETURN(json::Value value, json::Parse(request.parent()));
+    const engine::Parent object(std::move(value));
+    const auto entry = EntryOf(object);
+    const absl::StatusOr<std::vector<std::string>> holding =
+        entry && entry->controller
+            ? entry->controller->Holding()
+            : absl::UnavailableError(InfoOf(object).message());
+    v1::FinalizeResponse reply;
+    reply.set_done(holding.ok() && holding->empty());
+    reply.set_requeue_after_seconds(1);
+    if (!holding.ok()) {
+      reply.set_message(absl::StrCat(
+          "cannot tell whether parents still have its finalizer: ",
+          holding.status().message(),
+          ". To go on anyway: trimtab release controller/", object.id().name));
+    } else if (!holding->empty()) {
+      reply.set_message(absl::StrCat(
+          "parents still have its finalizer: ", engine::Summarize(*holding),
+          ". Delete them, or set spec.onDelete to Release"));
+    }
+    return reply;
+  }
+
+ private:
+  // Nothing while the supervisor has not come to this version.
+  std::optional<Roster::Entry> EntryOf(const engine::Parent& object) const {
+    auto entry = context_.roster.Find(object.id().name);
+    if (entry && entry->uid == object.uid() &&
+        entry->generation == object.generation())
+      return entry;
+    return std::nullopt;
+  }
+
+  Info InfoOf(const engine::Parent& object) const {
+    if (const auto entry = EntryOf(object)) return entry->Info();
+    const auto namesake = context_.roster.Find(object.id().name);
+    const bool taken = namesake && namesake->built_in;
+    Info info;
+    info.set_state(taken ? Info::STATE_INVALID : Info::STATE_WAITING);
+    info.set_reason(taken ? "InvalidSpec" : "Starting");
+    info.set_message(taken ? "a built-in controller has this name"
+                           : "it is starting");
+    return info;
+  }
+
+  absl::Duration UnsettledFor(const std::string& name, bool unsettled) {
+    const absl::MutexLock lock(mutex_);
+    const absl::Time now = os::Monotonic();
+    if (unsettled)
+      return now - unsettled_since_.try_emplace(name, now).first->second;
+    unsettled_since_.erase(name);
+    return absl::ZeroDuration();
+  }
+
+  const Context& context_;
+  engine::Spec spec_;
+  std::optional<Supervisor> supervisor_;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, absl::Time> unsettled_since_
+      ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+std::shared_ptr<BuiltIn> Make(const Context& context) {
+  return std::make_shared<Controllers>(context);
+}
+
+}  // namespace trimtab::orchestrator::controllers

@@ -1,0 +1,55 @@
+#include "services/orchestrator/registry.h"
+
+#include "absl/status/status_macros.h"
+#include "services/orchestrator/controllers/controllers.h"
+#include "services/orchestrator/selection.h"
+
+namespace trimtab::orchestrator {
+namespace {
+
+struct Registration {
+  const char* name;
+  std::shared_ptr<BuiltIn> (*make)(const Context&);
+};
+
+constexpr Registration kRegistry[] = {
+    {controllers::kName, controllers::Make},
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<BuiltIns>> BuiltIns::Start(
+    std::string_view selection, const Context& context) {
+  std::set<std::string> known;
+  for (const Registration& each : kRegistry) known.insert(each.name);
+  ABSL_ASSIGN_OR_RETURN(const std::set<std::string> selected,
+                        Select(selection, known));
+  // All the names first, so that no Controller object can take one.
+  for (const std::string& name : known) {
+    context.roster.Put({.name = name,
+                        .built_in = true,
+                        .reason = "SwitchedOff",
+                        .message = "--controllers does not select it"});
+  }
+  std::unique_ptr<BuiltIns> all(new BuiltIns(context.roster));
+  for (const auto& [name, make] : kRegistry) {
+    if (!selected.contains(name)) continue;
+    const std::shared_ptr<BuiltIn> built_in =
+        all->started_.emplace_back(make(context));
+    const auto controller = std::make_shared<engine::Controller>(
+        built_in->MakeSpec(), built_in,
+        engine::Controller::Environment{context.cluster, context.leading});
+    built_in->Start(*controller);
+    context.roster.Put(
+        {.name = name, .built_in = true, .controller = controller});
+  }
+  return all;
+}
+
+BuiltIns::~BuiltIns() {
+  roster_.SetLeading(false);
+  for (const auto& built_in : started_) built_in->Stop();
+  for (const Registration& each : kRegistry) roster_.Remove(each.name);
+}
+
+}  // namespace trimtab::orchestrator
