@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "libs/serving/flags.h"
+
+namespace trimtab::cli {
+
+// One thing that `trimtab` can do: it runs if its flags were chosen.
+struct Command {
+  serving::Flags flags;
+  std::function<absl::Status()> run;
+};
+
+using Commands = std::vector<Command>;
+
+void AddSandbox(serving::Flags& program, Commands& commands);
+
+}  // namespace trimtab::cli

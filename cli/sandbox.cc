@@ -1,0 +1,143 @@
+// trimtab sandbox up|down|env
+#include <iostream>
+#include <memory>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "cli/command.h"
+#include "libs/os/file.h"
+#include "libs/sandbox/example.h"
+
+namespace trimtab::cli {
+namespace {
+
+struct Options {
+  std::string folder;
+  std::string env_command = "trimtab sandbox env";
+};
+
+std::string DefaultFolder() {
+  if (std::string chosen = os::Environment("TRIMTAB_SANDBOX"); !chosen.empty())
+    return chosen;
+  const std::string state = os::Environment("XDG_STATE_HOME");
+  return (state.empty() ? os::Environment("HOME") + "/.local/state" : state) +
+         "/trimtab/sandbox";
+}
+
+void Step(std::string_view what) {
+  std::cout << "==> " << what << "\n" << std::flush;
+}
+
+absl::Status ShowWebsite(const sandbox::Suite& suite) {
+  sandbox::ControlPlane& plane = suite.plane();
+  // A second `up` keeps what the user has made of it.
+  if (!plane.Kubectl({"get", "website/hello"}).ok()) {
+    ABSL_RETURN_IF_ERROR(
+        plane
+            .Kubectl({"apply", "-f",
+                      suite.root() + "/examples/website/website.yaml"})
+            .status());
+  }
+  const absl::Status ready = plane
+                                 .Kubectl({"wait", "--for=condition=Ready",
+                                           "website/hello", "--timeout=60s"})
+                                 .status();
+  ABSL_ASSIGN_OR_RETURN(
+      const std::string parent,
+      plane.Kubectl({"get", "controllers,websites", "-o", "wide"}));
+  ABSL_ASSIGN_OR_RETURN(const std::string children,
+                        plane.Kubectl({"get", "configmaps,deployments,services",
+                                       "-l", "trimtab.io/parent=hello"}));
+  std::cout << "\n" << parent << "\n" << children << "\n";
+  return ready;
+}
+
+absl::Status Up(const Options& options) {
+  ABSL_ASSIGN_OR_RETURN(const std::string root, sandbox::FindRoot());
+  ABSL_ASSIGN_OR_RETURN(const auto folder,
+                        sandbox::Folder::Open(options.folder, true));
+  Step("Starting etcd and kube-apiserver on " + folder.host());
+  ABSL_ASSIGN_OR_RETURN(const auto plane,
+                        sandbox::ControlPlane::Start(folder, {}));
+  Step("Installing the chart and the Website kind");
+  ABSL_ASSIGN_OR_RETURN(const auto suite,
+                        sandbox::Suite::Install(*plane, root));
+  ABSL_RETURN_IF_ERROR(sandbox::InstallWebsiteKind(suite));
+  Step("Starting kube-controller-manager, the gateway and the orchestrator");
+  ABSL_RETURN_IF_ERROR(plane->StartControllerManager());
+  ABSL_RETURN_IF_ERROR(suite.Start({"gateway"}));
+  ABSL_RETURN_IF_ERROR(suite.Start({"orchestrator"}));
+  Step("Starting examples/website/reconciler.py, and creating a Website");
+  ABSL_RETURN_IF_ERROR(sandbox::StartWebsiteReconciler(suite));
+  ABSL_ASSIGN_OR_RETURN(const json::Value controller,
+                        sandbox::WebsiteController(suite));
+  ABSL_RETURN_IF_ERROR(plane->Apply(json::Serialize(controller)));
+  ABSL_RETURN_IF_ERROR(ShowWebsite(suite));
+  std::cout
+      << "The sandbox has no node, so its pods stay Pending. Logs are in "
+      << folder.Path("logs") << ".\n\nTry:\n  eval \"$(" << options.env_command
+      << ")\"\n"
+      << R"(  kubectl delete configmap hello; kubectl get configmap hello   # it is back
+  kubectl patch website hello --type merge -p '{"spec":{"expose":false}}'
+  kubectl get services                                          # hello has gone
+)";
+  return absl::OkStatus();
+}
+
+absl::Status Down(const Options& options) {
+  if (!sandbox::Folder::Exists(options.folder)) {
+    std::cout << "There is no sandbox in " << options.folder << ".\n";
+    return absl::OkStatus();
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto folder,
+                        sandbox::Folder::Open(options.folder, true));
+  ABSL_RETURN_IF_ERROR(folder.Destroy());
+  std::cout << "The sandbox is stopped, and its data removed.\n";
+  return absl::OkStatus();
+}
+
+absl::Status PrintEnvironment(const Options& options) {
+  if (!sandbox::Folder::Exists(options.folder)) {
+    return absl::NotFoundError("there is no sandbox in " + options.folder +
+                               ": bring one up first");
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto folder,
+                        sandbox::Folder::Open(options.folder, true));
+  ABSL_ASSIGN_OR_RETURN(const std::string gateway, folder.Address("gateway"));
+  ABSL_ASSIGN_OR_RETURN(const std::string orchestrator,
+                        folder.Address("orchestrator"));
+  for (const auto& [name, value] :
+       {std::pair{"KUBECONFIG", folder.Path("kubeconfig")},
+        {"TRIMTAB_SANDBOX", options.folder},
+        {"TRIMTAB_CA", folder.Path("trimtab-ca.crt")},
+        {"TRIMTAB_GATEWAY", gateway},
+        {"TRIMTAB_ORCHESTRATOR", orchestrator}}) {
+    std::cout << "export " << name << "='"
+              << absl::StrReplaceAll(value, {{"'", R"('\'')"}}) << "'\n";
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddSandbox(serving::Flags& program, Commands& commands) {
+  const auto options =
+      std::make_shared<Options>(Options{.folder = DefaultFolder()});
+  serving::Flags sandbox = program.Subcommand(
+      "sandbox", "A real Kubernetes and the suite, on loopback");
+  sandbox.Add("--dir", options->folder,
+              "Where it keeps its data; also $TRIMTAB_SANDBOX");
+  serving::Flags up = sandbox.Subcommand(
+      "up", "Start it, or restart the suite and the example in it");
+  up.Add("--env-command", options->env_command,
+         "What to tell the user to run next");
+  commands.push_back({up, [=] { return Up(*options); }});
+  commands.push_back({sandbox.Subcommand("down", "Stop it and remove its data"),
+                      [=] { return Down(*options); }});
+  commands.push_back(
+      {sandbox.Subcommand("env", "Print shell settings that point at it"),
+       [=] { return PrintEnvironment(*options); }});
+}
+
+}  // namespace trimtab::cli

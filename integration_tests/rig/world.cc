@@ -1,0 +1,349 @@
+#include "integration_tests/rig/world.h"
+
+#include <map>
+
+#include "absl/log/check.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "libs/cluster/direct.h"
+#include "libs/cluster/remote.h"
+#include "libs/json/yaml.h"
+#include "libs/os/file.h"
+#include "libs/sandbox/example.h"
+
+namespace trimtab::rig {
+namespace {
+
+template <typename T>
+T Must(absl::StatusOr<T> value) {
+  CHECK_OK(value);
+  return *std::move(value);
+}
+
+struct World {
+  World()
+      : folder(Must(
+            sandbox::Folder::Open(::testing::TempDir() + "sandbox", false))),
+        plane(Must(sandbox::ControlPlane::Start(
+            folder,
+            {.audit = true,
+             .controllers = "garbagecollector,namespace,serviceaccount"}))),
+        suite(Must(sandbox::Suite::Install(*plane, Must(sandbox::FindRoot())))),
+        admin(plane->client(), {}) {
+    CHECK_OK(plane->Apply(Must(
+        os::ReadFile(suite.root() + "/integration_tests/rig/kinds.yaml"))));
+    CHECK_OK(sandbox::InstallWebsiteKind(suite));
+    CHECK_OK(plane->StartControllerManager());
+  }
+  ~World() { folder.Destroy().IgnoreError(); }
+
+  sandbox::Folder folder;
+  std::unique_ptr<sandbox::ControlPlane> plane;
+  sandbox::Suite suite;
+  cluster::DirectCluster admin;
+};
+
+class WorldEnvironment : public ::testing::Environment {
+ public:
+  World& world() { return world_ ? *world_ : world_.emplace(); }
+  void TearDown() override { world_.reset(); }
+
+ private:
+  std::optional<World> world_;
+};
+
+auto* const environment = static_cast<WorldEnvironment*>(
+    ::testing::AddGlobalTestEnvironment(new WorldEnvironment));
+
+bool IsNamespaced(const api::Kind& kind) {
+  api::DescribeRequest request;
+  *request.mutable_kind() = kind;
+  const auto description = Admin().Describe(request, {});
+  return !description.ok() || description->namespaced();
+}
+
+std::string NextName() {
+  static int count = 0;
+  return absl::StrCat("t", ++count);
+}
+
+}  // namespace
+
+sandbox::Suite& TheSuite() { return environment->world().suite; }
+const sandbox::Folder& TheFolder() { return environment->world().folder; }
+cluster::Cluster& Admin() { return environment->world().admin; }
+
+void StartService(sandbox::Suite::Replica replica) {
+  const auto has = [&](const char* flag) {
+    return std::ranges::any_of(replica.flags, [&](const std::string& it) {
+      return it.starts_with(flag);
+    });
+  };
+  if (!has("--review-period")) replica.flags.push_back("--review-period=1s");
+  if (replica.service == "orchestrator" && !has("--lease-duration"))
+    replica.flags.push_back("--lease-duration=4s");
+  CHECK_OK(TheSuite().Start(std::move(replica)));
+}
+
+void Kill(const std::string& process) {
+  TheFolder().Stop(process, absl::ZeroDuration());
+}
+
+std::string AddressOf(const std::string& process) {
+  return Must(TheFolder().Address(process));
+}
+
+double Metric(const std::string& process, const std::string& prefix) {
+  double sum = 0;
+  const std::string text = TheSuite().Fetch(process, "/metrics").value_or("");
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    double value = 0;
+    if (line.starts_with(prefix) &&
+        absl::SimpleAtod(line.substr(line.rfind(' ')), &value))
+      sum += value;
+  }
+  return sum;
+}
+
+unsigned Seed() {
+  unsigned seed = 0;
+  return absl::SimpleAtoi(os::Environment("TRIMTAB_SEED"), &seed) ? seed : 1;
+}
+
+bool FullRun() { return !os::Environment("TRIMTAB_FULL").empty(); }
+
+api::Kind KindNamed(const std::string& kind) {
+  static const std::map<std::string, std::string> versions = {
+      {"ClusterRole", "rbac.authorization.k8s.io/v1"},
+      {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1"},
+      {"Role", "rbac.authorization.k8s.io/v1"},
+      {"RoleBinding", "rbac.authorization.k8s.io/v1"},
+      {"Controller", "trimtab.io/v1alpha1"},
+      {"CustomResourceDefinition", "apiextensions.k8s.io/v1"},
+      {"Deployment", "apps/v1"},
+      {"StatefulSet", "apps/v1"},
+      {"Job", "batch/v1"},
+      {"Lease", "coordination.k8s.io/v1"},
+      {"ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1"},
+      {"Website", "example.trimtab.io/v1"},
+      {"Widget", "test.trimtab.io/v1"},
+      {"Gadget", "test.trimtab.io/v1"},
+      {"Planet", "test.trimtab.io/v1"}};
+  if (kind.starts_with("Late"))
+    return cluster::MakeKind("late.trimtab.io/v1", kind);
+  return cluster::MakeKind(versions.contains(kind) ? versions.at(kind) : "v1",
+                           kind);
+}
+
+WorldTest::WorldTest() : name_(NextName()) {
+  Apply("{kind: Namespace, metadata: {name: $N}}");
+}
+
+void WorldTest::TearDown() {
+  if (!HasFailure()) return;
+  for (const char* process : {"gateway", "orchestrator"}) {
+    const std::string log = TheFolder().Log(process);
+    std::cerr << "The end of the log of " << process << ":\n"
+              << log.substr(log.size() - std::min<size_t>(log.size(), 2000));
+  }
+}
+
+json::Value WorldTest::Yaml(const std::string& text) const {
+  return Must(json::ParseYaml(absl::StrReplaceAll(text, {{"$N", name_}})))
+      .at(0);
+}
+
+api::Write WorldTest::WriteObject(api::Write::Verb verb, json::Value object,
+                                  const std::string& manager) const {
+  api::Write write;
+  write.set_verb(verb);
+  *write.mutable_kind() =
+      KindNamed(std::string(json::StringAt(object, {"kind"})));
+  if (const auto version = json::StringAt(object, {"apiVersion"});
+      !version.empty()) {
+    write.mutable_kind()->set_api_version(version);
+  }
+  json::Ensure(object, {"apiVersion"}) = write.kind().api_version();
+  write.set_namespace_(json::StringAt(object, {"metadata", "namespace"}));
+  if (write.namespace_().empty() && IsNamespaced(write.kind()))
+    write.set_namespace_(name_);
+  write.set_name(json::StringAt(object, {"metadata", "name"}));
+  write.set_body(json::Serialize(object));
+  write.set_field_manager(manager);
+  write.set_force(verb == api::Write::VERB_APPLY);
+  return write;
+}
+
+api::Write WorldTest::WriteOf(api::Write::Verb verb,
+                              const std::string& reference,
+                              const std::string& yaml) const {
+  const std::vector<std::string> parts =
+      absl::StrSplit(absl::StrReplaceAll(reference, {{"$N", name_}}), '/');
+  json::Value object = json::Object{{"kind", parts.front()}};
+  json::Ensure(object, {"metadata", "name"}) = parts.back();
+  if (parts.size() == 3)
+    json::Ensure(object, {"metadata", "namespace"}) = parts[1];
+  const bool whole =
+      verb == api::Write::VERB_APPLY || verb == api::Write::VERB_CREATE;
+  if (whole && !yaml.empty()) json::MergePatch(object, Yaml(yaml));
+  api::Write write = WriteObject(verb, object, "test");
+  if (!whole) write.set_body(yaml.empty() ? "" : json::Serialize(Yaml(yaml)));
+  return write;
+}
+
+absl::StatusOr<std::string> WorldTest::Send(cluster::Cluster& cluster,
+                                            const api::Write& write) {
+  api::WriteRequest request;
+  *request.add_writes() = write;
+  return cluster::WriteOne(cluster, request, {});
+}
+
+absl::Status WorldTest::TryApply(json::Value object,
+                                 const std::string& manager) const {
+  return Send(Admin(),
+              WriteObject(api::Write::VERB_APPLY, std::move(object), manager))
+      .status();
+}
+
+void WorldTest::Apply(const std::string& yaml,
+                      const std::string& manager) const {
+  for (const json::Value& object :
+       Must(json::ParseYaml(absl::StrReplaceAll(yaml, {{"$N", name_}})))) {
+    ASSERT_OK(TryApply(object, manager));
+  }
+}
+
+void WorldTest::Create(const std::string& yaml) const {
+  ASSERT_OK(Send(Admin(), WriteObject(api::Write::VERB_CREATE, Yaml(yaml),
+                                      "kubectl-client-side-apply")));
+}
+
+void WorldTest::Patch(const std::string& reference, const std::string& yaml,
+                      const std::string& subresource) const {
+  api::Write write = WriteOf(api::Write::VERB_MERGE_PATCH, reference, yaml);
+  write.set_field_manager("kubectl-patch");
+  write.set_subresource(subresource);
+  ASSERT_OK(Send(Admin(), write));
+}
+
+void WorldTest::Delete(const std::string& reference) const {
+  ASSERT_OK(Send(Admin(), WriteOf(api::Write::VERB_DELETE, reference)));
+}
+
+void WorldTest::ApplyMany(int count,
+                          const std::function<json::Value(int)>& make) const {
+  for (int next = 0; next < count;) {
+    api::WriteRequest request;
+    while (next < count && request.writes_size() < 32) {
+      *request.add_writes() =
+          WriteObject(api::Write::VERB_APPLY, make(next++), "test");
+    }
+    const api::WriteResponse response = Must(Admin().Write(request, {}));
+    for (const api::WriteResult& result : response.results())
+      ASSERT_OK(cluster::StatusOf(result));
+  }
+}
+
+json::Value WorldTest::Get(const std::string& reference) const {
+  const api::Write target = WriteOf(api::Write::VERB_DELETE, reference);
+  api::GetRequest request;
+  *request.mutable_kind() = target.kind();
+  request.set_namespace_(target.namespace_());
+  request.set_name(target.name());
+  const auto response = Admin().Get(request, {});
+  return absl::IsNotFound(response.status())
+             ? nullptr
+             : Must(json::Parse(Must(response).object()));
+}
+
+std::string WorldTest::Field(const std::string& reference,
+                             const std::string& pointer) const {
+  const json::Value object = Get(reference);
+  boost::system::error_code ignored;
+  const json::Value* value = object.find_pointer(pointer, ignored);
+  if (value == nullptr) return "";
+  return value->is_string() ? std::string(value->get_string())
+                            : json::SerializeSorted(*value);
+}
+
+std::string WorldTest::Ready(const std::string& reference) const {
+  const json::Value object = Get(reference);
+  for (const json::Value& condition :
+       json::ArrayAt(object, {"status", "conditions"})) {
+    if (json::StringAt(condition, {"type"}) == "Ready" &&
+        json::IntAt(condition, {"observedGeneration"}) ==
+            json::IntAt(object, {"metadata", "generation"})) {
+      return absl::StrCat(json::StringAt(condition, {"status"}), " ",
+                          json::StringAt(condition, {"reason"}), ": ",
+                          json::StringAt(condition, {"message"}));
+    }
+  }
+  return "stale";
+}
+
+api::Query WorldTest::QueryOf(const std::string& kind,
+                              const std::string& selector) const {
+  api::Query query;
+  *query.mutable_kind() = KindNamed(kind);
+  if (IsNamespaced(query.kind())) query.set_namespace_(name_);
+  query.set_label_selector(absl::StrReplaceAll(selector, {{"$N", name_}}));
+  return query;
+}
+
+std::vector<json::Value> WorldTest::List(const std::string& kind,
+                                         const std::string& selector) const {
+  api::ListRequest request;
+  *request.mutable_query() = QueryOf(kind, selector);
+  std::vector<json::Value> objects;
+  CHECK_OK(cluster::ListAll(Admin(), request, {}, [&](const std::string& text) {
+    objects.push_back(Must(json::Parse(text)));
+    return absl::OkStatus();
+  }));
+  return objects;
+}
+
+std::vector<std::string> WorldTest::Names(const std::string& kind,
+                                          const std::string& selector) const {
+  std::vector<std::string> names;
+  for (const json::Value& object : List(kind, selector))
+    names.emplace_back(json::StringAt(object, {"metadata", "name"}));
+  return names;
+}
+
+kube::ServiceAccount WorldTest::Grant(const std::string& name,
+                                      const std::string& rules,
+                                      bool cluster_wide) const {
+  Apply(absl::StrReplaceAll(R"(
+{kind: ServiceAccount, metadata: {name: NAME}}
+---
+{kind: ROLE, metadata: {name: $N-NAME}, rules: RULES}
+---
+kind: ROLEBinding
+metadata: {name: $N-NAME}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ROLE, name: $N-NAME}
+subjects: [{kind: ServiceAccount, namespace: $N, name: NAME}]
+)",
+                            {{"NAME", name},
+                             {"ROLE", cluster_wide ? "ClusterRole" : "Role"},
+                             {"RULES", rules}}));
+  return {name_, name};
+}
+
+std::string WorldTest::TokenOf(const kube::ServiceAccount& account) const {
+  return Must(TheSuite().plane().Token(account, "trimtab"));
+}
+
+std::unique_ptr<cluster::Cluster> WorldTest::Gateway(
+    const std::string& token, const std::string& address) {
+  return cluster::ThroughGateway(
+      serving::Dial(
+          {.address = address,
+           .peer_id =
+               "spiffe://cluster.local/ns/trimtab-system/sa/trimtab-gateway",
+           .ca_pem = Must(os::ReadFile(TheSuite().ca_file()))}),
+      [token] { return token; });
+}
+
+}  // namespace trimtab::rig
