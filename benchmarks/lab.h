@@ -1,0 +1,100 @@
+// What every benchmark measures with.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "libs/cluster/direct.h"
+#include "libs/json/json.h"
+#include "libs/os/file.h"
+#include "libs/sandbox/suite.h"
+
+namespace trimtab::bench {
+
+namespace api = cluster::api;
+
+void Progress(std::string_view what);
+
+// A new control plane with the chart installed, gone with this object. It has
+// no controller manager, so the API server does nothing but what is measured.
+class Lab {
+ public:
+  static absl::StatusOr<std::unique_ptr<Lab>> Start();
+  ~Lab();
+
+  const sandbox::Folder& folder() const { return plane_->folder(); }
+  sandbox::ControlPlane& plane() { return *plane_; }
+  const sandbox::Suite& suite() const { return *suite_; }
+  cluster::Cluster& admin() { return *admin_; }
+
+  std::vector<os::Process> Find(const std::vector<std::string>& names) const;
+  std::vector<os::Process> Kubernetes() const {
+    return Find({"kube-apiserver", "etcd"});
+  }
+
+  // Sends `count` writes, 16 at a time.
+  absl::Status Write(int count, const std::function<api::Write(int)>& make);
+
+  // The sum of those of the API server's metrics whose lines hold every one of
+  // `parts`.
+  absl::StatusOr<double> ServerMetric(const std::vector<std::string>& parts);
+  // Writes to those resources so far, dry runs aside.
+  absl::StatusOr<double> Writes(const std::vector<std::string>& resources);
+
+  // A kubeconfig with a token of `account`, as a pod of it would have.
+  absl::StatusOr<std::string> KubeconfigOf(const kube::ServiceAccount& account);
+
+ private:
+  explicit Lab(sandbox::Folder folder) : folder_(std::move(folder)) {}
+
+  sandbox::Folder folder_;
+  std::unique_ptr<sandbox::ControlPlane> plane_;
+  std::optional<sandbox::Suite> suite_;
+  std::optional<cluster::DirectCluster> admin_;
+};
+
+api::Write MakeWrite(api::Write::Verb verb, const api::Kind& kind,
+                     const std::string& ns, const std::string& name,
+                     std::string body);
+
+// A peer or a floor: a child process that is steered by lines of text.
+class Peer {
+ public:
+  static absl::StatusOr<std::unique_ptr<Peer>> Start(
+      std::vector<std::string> command);
+  ~Peer();
+
+  void Say(const std::string& line);
+  // The rest of its next line, which must start with `word`.
+  absl::StatusOr<std::string> Hear(const std::string& word);
+
+  const os::Process& process() const { return process_; }
+
+ private:
+  Peer() = default;
+
+  os::Process process_;
+  os::Descriptor socket_;
+};
+
+double CpuSeconds(const std::vector<os::Process>& processes);
+double ResidentBytes(const std::vector<os::Process>& processes);
+
+// Waits until the processes have all but stopped using the CPU, and returns
+// when they last did, by os::Monotonic.
+absl::Time AwaitQuiet(const std::vector<os::Process>& processes);
+
+// Fails unless every side that reports for one input ends in the same state.
+class EndStates {
+ public:
+  absl::Status Check(const std::string& side, const std::string& state);
+
+ private:
+  std::string first_side_;
+  std::string first_state_;
+};
+
+}  // namespace trimtab::bench

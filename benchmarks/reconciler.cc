@@ -1,0 +1,95 @@
+// The benchmarks' reconciler: examples/website in C++. It takes the Python
+// SDK's environment variables.
+#include <grpcpp/server_builder.h>
+
+#include <iostream>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "libs/json/fields.h"
+#include "libs/json/scan.h"
+#include "libs/os/file.h"
+#include "libs/serving/call.h"
+#include "libs/serving/channel.h"
+#include "trimtab/orchestrator/v1/reconciler.grpc.pb.h"
+
+namespace trimtab::bench {
+namespace {
+
+namespace v1 = orchestrator::v1;
+
+// Values are put in as the JSON that they came as.
+absl::Status Website(const v1::ReconcileRequest& request,
+                     v1::ReconcileResponse& reply) {
+  ABSL_ASSIGN_OR_RETURN(const json::Members parent,
+                        json::ScanObject(request.parent()));
+  ABSL_ASSIGN_OR_RETURN(const json::Members metadata,
+                        json::ScanObject(parent.Find("metadata")));
+  ABSL_ASSIGN_OR_RETURN(const json::Members spec,
+                        json::ScanObject(parent.Find("spec")));
+  const std::string_view name = metadata.Find("name");
+  const std::string labels =
+      absl::StrCat(R"({"example.trimtab.io/website":)", name, "}");
+  reply.set_complete(true);
+  reply.add_children()->set_object(absl::Substitute(
+      R"({"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":$0},"data":{"index.html":$1}})",
+      name, spec.Find("content")));
+  reply.add_children()->set_object(absl::Substitute(
+      R"({"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":$0},"spec":{"replicas":$1,)"
+      R"("selector":{"matchLabels":$2},"template":{"metadata":{"labels":$2},"spec":{"containers":[{"name":"web",)"
+      R"("image":$3,"ports":[{"containerPort":80}],"volumeMounts":[{"name":"content",)"
+      R"("mountPath":"/usr/share/nginx/html"}]}],"volumes":[{"name":"content","configMap":{"name":$0}}]}}}})",
+      name, spec.Find("replicas"), labels, spec.Find("image")));
+  std::string status = R"({"readyReplicas":0)";
+  for (const std::string& child : request.children()) {
+    for (const std::string& ready :
+         json::ScalarsAt(child, {"status", "readyReplicas"})) {
+      status = R"({"readyReplicas":)" + ready;
+    }
+  }
+  if (spec.Find("expose") == "true") {
+    reply.add_children()->set_object(absl::Substitute(
+        R"({"apiVersion":"v1","kind":"Service","metadata":{"name":$0},"spec":{"selector":$1,"ports":[{"port":80}]}})",
+        name, labels));
+    absl::StrAppend(&status, R"(,"url":"http://)", metadata.FindString("name"),
+                    ".", metadata.FindString("namespace"), ".svc\"");
+  }
+  reply.set_status(status + "}");
+  return absl::OkStatus();
+}
+
+class Service : public v1::Reconciler::CallbackService {
+ public:
+  grpc::ServerUnaryReactor* Reconcile(grpc::CallbackServerContext* context,
+                                      const v1::ReconcileRequest* request,
+                                      v1::ReconcileResponse* reply) override {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    reactor->Finish(serving::ToGrpc(Website(*request, *reply)));
+    return reactor;
+  }
+};
+
+absl::Status Serve() {
+  const std::string address = os::Environment("TRIMTAB_LISTEN");
+  Service service;
+  grpc::ServerBuilder builder;
+  int port = 0;
+  ABSL_RETURN_IF_ERROR(serving::Listen(
+      builder, address, os::Environment("TRIMTAB_TLS_DIR"), port,
+      "spiffe://cluster.local/ns/trimtab-system/sa/trimtab-orchestrator"));
+  const auto server = builder.RegisterService(&service).BuildAndStart();
+  if (server == nullptr)
+    return absl::UnavailableError("cannot listen on " + address);
+  std::cerr << "listening on " << address << "\n";
+  server->Wait();
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace trimtab::bench
+
+int main() {
+  std::cerr << trimtab::bench::Serve() << "\n";
+  return 1;
+}
