@@ -37,6 +37,8 @@ class Cluster {
       const api::WriteRequest& request, const std::stop_token& stop) = 0;
   virtual absl::StatusOr<api::DescribeResponse> Describe(
       const api::DescribeRequest& request, const std::stop_token& stop) = 0;
+  virtual absl::StatusOr<api::AbandonResponse> Abandon(
+      const api::AbandonRequest& request, const std::stop_token& stop) = 0;
 };
 
 // Calls `visit` with each object of every page, until it fails.

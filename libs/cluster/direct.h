@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "libs/cluster/abandon.h"
 #include "libs/cluster/cluster.h"
 #include "libs/cluster/feed.h"
 #include "libs/kube/client.h"
@@ -66,6 +67,11 @@ class DirectCluster : public Cluster {
   absl::StatusOr<api::DescribeResponse> Describe(
       const api::DescribeRequest& request,
       const std::stop_token& stop) override;
+  absl::StatusOr<api::AbandonResponse> Abandon(
+      const api::AbandonRequest& request,
+      const std::stop_token& stop) override {
+    return AbandonIn(*this, request, stop);
+  }
 
   absl::StatusOr<std::shared_ptr<const kube::Resource>> Resolve(
       const api::Kind& kind, const std::stop_token& stop);

@@ -88,7 +88,7 @@ void Reflector::Loop(const std::stop_token& stop) {
     // Lost history is routine: the list that follows mends it.
     if (!absl::IsOutOfRange(status) || failures > 3) {
       if (failures == 1)
-        LOG(WARNING) << "watch " << kind.kind() << ": " << status;
+        LOG(WARNING) << "watch " << kind.kind() << ": " << status.message();
       feed_.SetState(status);
     }
     // Waiting for a CRD costs the API server one small request each time.

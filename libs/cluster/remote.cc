@@ -65,6 +65,11 @@ class RemoteCluster : public Cluster {
       const std::stop_token& stop) override {
     return Call(&Stub::Describe, request, stop);
   }
+  absl::StatusOr<api::AbandonResponse> Abandon(
+      const api::AbandonRequest& request,
+      const std::stop_token& stop) override {
+    return Call(&Stub::Abandon, request, stop);
+  }
 
  private:
   template <typename Request, typename Response>

@@ -353,6 +353,25 @@ std::optional<Controller::Account> Controller::Explain(
   return account;
 }
 
+std::vector<std::string> Controller::RefusedIn(const std::string& ns) const {
+  // By then it is no stale cache of rights.
+  constexpr int kFailures = 5;
+  std::vector<std::string> keys;
+  for (const store::ObjectPtr& parent : views_.parents().InNamespace(ns)) {
+    std::string key(parent->key());
+    const Account last = Explain(key).value_or(Account());
+    if (last.failures < kFailures ||
+        !absl::IsPermissionDenied(last.result.problem) ||
+        ReasonOf(last.result.problem) != Reason::kWriteFailed) {
+      continue;
+    }
+    const Parent object(json::Parse(parent->Text()).value_or(nullptr));
+    if (object.deleting() && object.HasFinalizer(spec_.Finalizer()))
+      keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
 absl::StatusOr<std::vector<std::string>> Controller::Holding() const {
   std::vector<std::string> names;
   const absl::Status health = views_.parents().health();

@@ -73,6 +73,10 @@ class Controller {
   // Nothing if there is no such parent.
   std::optional<Account> Explain(const std::string& key) const;
 
+  // The keys of parents in `ns` that are being deleted, and whose cleanup keeps
+  // being refused for lack of a right.
+  std::vector<std::string> RefusedIn(const std::string& ns) const;
+
   // The parents that have our finalizer. Fails while that cannot be known.
   absl::StatusOr<std::vector<std::string>> Holding() const;
 

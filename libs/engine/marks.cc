@@ -76,6 +76,11 @@ json::Value MarksOf(const Spec& spec, const Parent& parent,
         {kRetainAnnotation, retain ? json::Value("true") : json::Value()}}}};
 }
 
+std::string ChildSelector(const Spec& spec, const Parent& parent) {
+  return absl::StrCat(kControllerLabel, "=", spec.name, ",", kParentLabel, "=",
+                      ParentLabel(parent.id().name));
+}
+
 Ownership OwnershipOf(const Spec& spec, const Parent& parent,
                       const json::Value& object) {
   const ObjectId id = ObjectId::Of(object);

@@ -61,6 +61,10 @@ class Parent {
 json::Value MarksOf(const Spec& spec, const Parent& parent,
                     const ObjectId& child, bool retain);
 
+// Selects the parent's children, and those of its namesakes in other
+// namespaces.
+std::string ChildSelector(const Spec& spec, const Parent& parent);
+
 enum class Owner { kUs, kNobody, kSomeoneElse };
 
 struct Ownership {

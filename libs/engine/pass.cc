@@ -271,9 +271,8 @@ class Pass {
     if (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped)
       return absl::OkStatus();
     const std::string selector =
-        absl::StrCat(kControllerLabel, "=", spec_.name, ",", kParentLabel, "=",
-                     ParentLabel(parent().id().name), ",",
-                     kParentNamespaceLabel, "=", parent().id().ns);
+        absl::StrCat(ChildSelector(spec_, parent()), ",", kParentNamespaceLabel,
+                     "=", parent().id().ns);
     for (const Kind& kind : inquiry_.kinds()) {
       ABSL_ASSIGN_OR_RETURN(const KindFacts facts, Describe(kind));
       ABSL_ASSIGN_OR_RETURN(

@@ -94,7 +94,8 @@ void View::Handle(const Response& message) {
         event.type() == api::Event::TYPE_MODIFIED) {
       const auto header = store::Header::Scan(event.object());
       if (!header.ok()) {
-        LOG(ERROR) << "cannot read " << key << ": " << header.status();
+        LOG(ERROR) << "cannot read " << key << ": "
+                   << header.status().message();
         continue;
       }
       object = packer_.Pack(*header);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxChildKinds = 128;
 
-std::string ChildSelector(const Spec& spec) {
+std::string AllChildren(const Spec& spec) {
   return absl::StrCat(kControllerLabel, "=", spec.name);
 }
 
@@ -45,7 +45,7 @@ Views::Views(cluster::Cluster& cluster, const Spec& spec, Listener listener)
     auto& view = children_[kind];
     if (!view)
       listed_.push_back(
-          (view = Make(Role::kChild, kind, ChildSelector(spec))).get());
+          (view = Make(Role::kChild, kind, AllChildren(spec))).get());
   }
   for (const auto& [kind, selector] : spec.related) {
     auto& view = related_[kind];
@@ -103,7 +103,7 @@ absl::StatusOr<View*> Views::Children(const Kind& kind) {
     return Problem(Reason::kInvalidReply,
                    "a controller has at most 128 kinds of child");
   }
-  auto& view = children_[kind] = Make(Role::kChild, kind, ChildSelector(spec_));
+  auto& view = children_[kind] = Make(Role::kChild, kind, AllChildren(spec_));
   view->Start();
   return view.get();
 }

@@ -48,6 +48,18 @@ Order Order::Create(const json::Value& object, api::Write::Verb verb,
   return order;
 }
 
+absl::StatusOr<std::vector<json::Value>> ReadObjects(
+    cluster::Cluster& cluster, const api::ListRequest& request,
+    const std::stop_token& stop) {
+  std::vector<json::Value> objects;
+  ABSL_RETURN_IF_ERROR(cluster::ListAll(
+      cluster, request, stop, [&](const std::string& text) -> absl::Status {
+        ABSL_ASSIGN_OR_RETURN(objects.emplace_back(), json::Parse(text));
+        return absl::OkStatus();
+      }));
+  return objects;
+}
+
 absl::StatusOr<json::Value> Writer::Absorb(const Order& order,
                                            const api::WriteResult& result) {
   const api::Write& write = order.write;
@@ -139,13 +151,7 @@ absl::StatusOr<std::vector<json::Value>> Writer::ReadAll(
   request.mutable_query()->set_namespace_(ns);
   request.mutable_query()->set_label_selector(selector);
   *request.mutable_act_as() = AccountOf(spec_);
-  std::vector<json::Value> objects;
-  ABSL_RETURN_IF_ERROR(cluster::ListAll(
-      cluster_, request, stop_, [&](const std::string& text) -> absl::Status {
-        ABSL_ASSIGN_OR_RETURN(objects.emplace_back(), json::Parse(text));
-        return absl::OkStatus();
-      }));
-  return objects;
+  return ReadObjects(cluster_, request, stop_);
 }
 
 }  // namespace trimtab::engine

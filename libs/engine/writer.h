@@ -26,6 +26,11 @@ struct Order {
   std::string action;    // Such as "update Deployment shop/web".
 };
 
+// Every page of a list, parsed.
+absl::StatusOr<std::vector<json::Value>> ReadObjects(
+    cluster::Cluster& cluster, const cluster::api::ListRequest& request,
+    const std::stop_token& stop);
+
 // Does the reads and writes of one pass, as the controller's account.
 class Writer {
  public:

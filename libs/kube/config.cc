@@ -199,8 +199,8 @@ absl::StatusOr<Config> FromKubeconfig(const Kubeconfig& files,
   return config;
 }
 
-absl::StatusOr<Config> InCluster(const std::string& host) {
-  const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
+absl::StatusOr<Config> InCluster(const std::string& host,
+                                 const std::string& folder) {
   Config config;
   config.server = absl::StrCat(
       "https://", absl::StrContains(host, ':') ? "[" + host + "]" : host, ":",
@@ -225,7 +225,7 @@ absl::StatusOr<Config> Locate(const ConfigFlags& flags) {
     std::error_code ignored;
     if (!host.empty() && flags.server.empty() &&
         !std::filesystem::exists(home, ignored)) {
-      return InCluster(host);
+      return InCluster(host, flags.pod_folder);
     }
     list = home;
   }

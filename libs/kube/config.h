@@ -52,6 +52,9 @@ struct ConfigFlags {
   std::string ns;
   std::string as;
   std::vector<std::string> as_groups;
+
+  // Where the kubelet mounts a pod's credentials.
+  std::string pod_folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
 };
 
 // Uses the first of these that exists: `flags.kubeconfig`, the files in

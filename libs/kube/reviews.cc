@@ -36,6 +36,26 @@ absl::Status Denial(const ServiceAccount& account, const Access& access) {
 
 }  // namespace
 
+absl::StatusOr<std::string> RequestToken(Client& client,
+                                         const ServiceAccount& account,
+                                         const std::string& audience,
+                                         absl::Duration life) {
+  json::Value request;
+  json::Ensure(request, {"spec", "expirationSeconds"}) =
+      absl::ToInt64Seconds(life);
+  if (!audience.empty())
+    json::Ensure(request, {"spec", "audiences"}) = json::Array{audience};
+  ABSL_ASSIGN_OR_RETURN(
+      const std::string body,
+      client.Send({.method = "POST",
+                   .path = absl::StrCat("/api/v1/namespaces/",
+                                        Escape(account.ns), "/serviceaccounts/",
+                                        Escape(account.name), "/token"),
+                   .body = json::Serialize(request)}));
+  ABSL_ASSIGN_OR_RETURN(const json::Value reply, json::Parse(body));
+  return std::string(json::StringAt(reply, {"status", "token"}));
+}
+
 struct VerdictCache::Slot {
   absl::Mutex mutex;
   Verdict verdict ABSL_GUARDED_BY(mutex);

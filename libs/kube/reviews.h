@@ -21,6 +21,12 @@ struct Access {
   std::string name;  // Empty for any name.
 };
 
+// A new token of `account`. An empty `audience` is the API server's own.
+absl::StatusOr<std::string> RequestToken(Client& client,
+                                         const ServiceAccount& account,
+                                         const std::string& audience,
+                                         absl::Duration life);
+
 // Remembers the API server's verdicts: a yes for `life`, a no for a second, a
 // failure to ask not at all. Callers with one question share one request.
 // Thread-safe.

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "libs/json/json.h"
+#include "libs/kube/reviews.h"
 #include "libs/os/file.h"
 
 namespace trimtab::sandbox {
@@ -209,19 +210,7 @@ absl::Status ControlPlane::Apply(const std::string& manifests) const {
 
 absl::StatusOr<std::string> ControlPlane::Token(
     const kube::ServiceAccount& account, const std::string& audience) {
-  json::Value request;
-  json::Ensure(request, {"spec", "expirationSeconds"}) = 365 * 24 * 3600;
-  if (!audience.empty())
-    json::Ensure(request, {"spec", "audiences"}) = json::Array{audience};
-  ABSL_ASSIGN_OR_RETURN(
-      const std::string body,
-      client_->Send(
-          {.method = "POST",
-           .path = absl::StrCat("/api/v1/namespaces/", account.ns,
-                                "/serviceaccounts/", account.name, "/token"),
-           .body = json::Serialize(request)}));
-  ABSL_ASSIGN_OR_RETURN(const json::Value reply, json::Parse(body));
-  return std::string(json::StringAt(reply, {"status", "token"}));
+  return kube::RequestToken(*client_, account, audience, absl::Hours(24 * 365));
 }
 
 }  // namespace trimtab::sandbox

@@ -54,6 +54,21 @@ class Rpcs : public v1::Gateway::CallbackService {
         });
   }
 
+  grpc::ServerUnaryReactor* Abandon(Context* context,
+                                    const v1::AbandonRequest* request,
+                                    v1::AbandonResponse* response) override {
+    return service_.dispatcher().Unary(
+        context, "Abandon", response,
+        [this,
+         request](const Caller& caller) -> absl::StatusOr<v1::AbandonResponse> {
+          ABSL_RETURN_IF_ERROR(service_.reviews().Authorize(
+              caller.account, {.verb = "abandon",
+                               .group = "trimtab.io",
+                               .resource = "finalizers"}));
+          return cluster_.Abandon(*request, caller.stop);
+        });
+  }
+
  private:
   template <typename Request, typename Response>
   using Handler = absl::StatusOr<Response> (Rpcs::*)(

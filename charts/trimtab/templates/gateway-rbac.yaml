@@ -10,6 +10,8 @@ rules:
   {{- include "trimtab.reviewRules" . | nindent 2 }}
   # To fill the caches.
   - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+  # For Abandon alone.
+  - {apiGroups: ["*"], resources: ["*"], verbs: [patch]}
   # To read and write as the caller.
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
 ---

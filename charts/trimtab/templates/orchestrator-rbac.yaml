@@ -14,6 +14,9 @@ rules:
   - {apiGroups: [trimtab.io], resources: [controllers/status], verbs: [patch]}
   # For the dry run that shows that policy to be in force.
   - {apiGroups: [trimtab.io], resources: [controllers], resourceNames: [trimtab-policy-probe], verbs: [create]}
+  # To let a namespace go that took a controller's rights with it.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [trimtab.io], resources: [finalizers], verbs: [abandon]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,10 +5,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "libs/engine/problem.h"
 #include "libs/engine/readiness.h"
 #include "libs/engine/status.h"
 #include "libs/os/wait.h"
+#include "services/orchestrator/controllers/janitor.h"
 #include "services/orchestrator/controllers/supervisor.h"
 
 namespace trimtab::orchestrator::controllers {
@@ -63,6 +65,24 @@ v1::ReconcileResponse Report(const Info& info) {
   return reply;
 }
 
+void AddAbandoned(const json::Value& object, v1::ReconcileResponse& reply) {
+  const std::vector<std::string> parents = absl::StrSplit(
+      json::StringAt(object, {"metadata", "annotations", kAbandonedAnnotation}),
+      '\n', absl::SkipEmpty());
+  if (parents.empty()) return;
+  const std::string message = absl::StrCat(
+      "These went with no cleanup, because their namespace took the account's "
+      "rights with it: ",
+      engine::Summarize(parents),
+      ". Clean up after them, and then remove the annotation ",
+      kAbandonedAnnotation, ", which lists them.");
+  AddCondition(reply, "Abandoned", true, "NamespaceDeleted", message);
+  v1::Event& event = *reply.add_events();
+  event.set_warning(true);
+  event.set_reason("Abandoned");
+  event.set_message(message);
+}
+
 class Controllers : public BuiltIn {
  public:
   explicit Controllers(const Context& context) : context_(context) {}
@@ -87,8 +107,12 @@ class Controllers : public BuiltIn {
 
   void Start(engine::Controller& self) override {
     supervisor_.emplace(context_, self);
+    janitor_.emplace(context_);
   }
-  void Stop() override { supervisor_.reset(); }
+  void Stop() override {
+    janitor_.reset();
+    supervisor_.reset();
+  }
 
   absl::StatusOr<v1::ReconcileResponse> Reconcile(
       const v1::ReconcileRequest& request, const std::stop_token&) override {
@@ -106,21 +130,32 @@ class Controllers : public BuiltIn {
     if (passing && patient && settled) {
       return Unchanged(object.object());
     }
-    return Report(info);
+    v1::ReconcileResponse reply = Report(info);
+    AddAbandoned(object.object(), reply);
+    return reply;
   }
 
   absl::StatusOr<v1::FinalizeResponse> Finalize(
-      const v1::FinalizeRequest& request, const std::stop_token&) override {
+      const v1::FinalizeRequest& request,
+      const std::stop_token& stop) override {
     ABSL_ASSIGN_OR_RETURN(json::Value value, json::Parse(request.parent()));
     const engine::Parent object(std::move(value));
     const auto entry = EntryOf(object);
-    const absl::StatusOr<std::vector<std::string>> holding =
-        entry && entry->controller
-            ? entry->controller->Holding()
-            : absl::UnavailableError(InfoOf(object).message());
+    absl::StatusOr<std::vector<std::string>> holding =
+        absl::UnavailableError(InfoOf(object).message());
+    std::string remedy = "Delete them, or set spec.onDelete to Release";
+    if (entry && entry->controller) holding = entry->controller->Holding();
+    // An application is often deleted together with its account and roles.
+    if (!holding.ok() &&
+        engine::ReasonOf(holding.status()) == engine::Reason::kForbidden) {
+      remedy = absl::StrCat(
+          "It cannot clean up (", holding.status().message(),
+          "): restore its rights, or delete each and `trimtab release` it");
+      holding = FindHeld(context_.cluster, entry->controller->spec(), "", stop);
+    }
     v1::FinalizeResponse reply;
     reply.set_done(holding.ok() && holding->empty());
-    reply.set_requeue_after_seconds(1);
+    reply.set_requeue_after_seconds(2);
     if (!holding.ok()) {
       reply.set_message(absl::StrCat(
           "cannot tell whether parents still have its finalizer: ",
@@ -129,7 +164,7 @@ class Controllers : public BuiltIn {
     } else if (!holding->empty()) {
       reply.set_message(absl::StrCat(
           "parents still have its finalizer: ", engine::Summarize(*holding),
-          ". Delete them, or set spec.onDelete to Release"));
+          ". ", remedy));
     }
     return reply;
   }
@@ -168,6 +203,7 @@ class Controllers : public BuiltIn {
   const Context& context_;
   engine::Spec spec_;
   std::optional<Supervisor> supervisor_;
+  std::optional<Janitor> janitor_;
   absl::Mutex mutex_;
   absl::flat_hash_map<std::string, absl::Time> unsettled_since_
       ABSL_GUARDED_BY(mutex_);
