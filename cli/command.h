@@ -16,6 +16,9 @@ struct Command {
 
 using Commands = std::vector<Command>;
 
+void AddStatus(serving::Flags& program, Commands& commands);
+void AddExplain(serving::Flags& program, Commands& commands);
+void AddRelease(serving::Flags& program, Commands& commands);
 void AddSandbox(serving::Flags& program, Commands& commands);
 
 }  // namespace trimtab::cli

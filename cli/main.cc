@@ -14,6 +14,9 @@ int main(int argc, char** argv) {
   trimtab::serving::Flags program("trimtab", "Runs and inspects Trimtab.",
                                   false);
   trimtab::cli::Commands commands;
+  trimtab::cli::AddStatus(program, commands);
+  trimtab::cli::AddExplain(program, commands);
+  trimtab::cli::AddRelease(program, commands);
   trimtab::cli::AddSandbox(program, commands);
   if (const auto exit_code = program.Parse(argc, argv)) return *exit_code;
   for (const Command& command : commands) {

@@ -1,0 +1,120 @@
+// trimtab release KIND/NAME
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "cli/command.h"
+#include "cli/family.h"
+#include "cli/summary.h"
+#include "libs/engine/writer.h"
+
+namespace trimtab::cli {
+namespace {
+
+struct Options {
+  SessionOptions session;
+  std::string reference;
+  bool dry_run = false;
+};
+
+// The children that only the finalizers would have deleted.
+json::Array LeftBehind(Session& session, const engine::Parent& parent,
+                       json::Array& notes) {
+  json::Array left;
+  const auto controllers = session.Controllers();
+  if (!controllers.ok())
+    notes.emplace_back(absl::StrCat("cannot list Controllers: ",
+                                    controllers.status().message()));
+  for (const json::Value& controller :
+       controllers.value_or(std::vector<json::Value>())) {
+    const auto spec = engine::Spec::FromController(controller);
+    if (!spec.ok() || !parent.HasFinalizer(spec->Finalizer())) continue;
+    for (const json::Value& child : ChildrenOf(session, *spec, parent, notes)) {
+      const engine::ObjectId id = engine::ObjectId::Of(child);
+      if (!parent.CanOwn(id.ns) && !engine::IsRetained(child))
+        left.emplace_back(id.ToString());
+    }
+  }
+  return left;
+}
+
+absl::StatusOr<json::Value> Release(Session& session, const Options& options) {
+  ABSL_ASSIGN_OR_RETURN(json::Value object, session.Find(options.reference));
+  const engine::Parent parent(std::move(object));
+  if (!parent.deleting()) {
+    return absl::FailedPreconditionError(
+        parent.id().ToString() + " is not being deleted: delete it first");
+  }
+  json::Array removed;
+  json::Array others;
+  for (const json::Value& each :
+       json::ArrayAt(parent.object(), {"metadata", "finalizers"})) {
+    (json::StringAt(each, {}).starts_with("trimtab.io/") ? removed : others)
+        .push_back(each);
+  }
+  json::Array notes;
+  const json::Array left = LeftBehind(session, parent, notes);
+  if (!removed.empty()) {
+    json::Value patch;
+    json::Ensure(patch, {"metadata", "finalizers"}) = others;
+    cluster::api::WriteRequest request;
+    *request.add_writes() =
+        engine::Order::On(parent.object(),
+                          cluster::api::Write::VERB_MERGE_PATCH, patch, nullptr,
+                          "")
+            .write;
+    request.mutable_writes(0)->set_dry_run(options.dry_run);
+    ABSL_RETURN_IF_ERROR(
+        cluster::WriteOne(session.cluster(), request, {}).status());
+  }
+  return json::Value{{"object", parent.id().ToString()},
+                     {"dryRun", options.dry_run},
+                     {"removed", removed},
+                     {"stillHeldBy", others},
+                     {"leftBehind", left},
+                     {"notes", notes}};
+}
+
+std::string ToText(const json::Value& report) {
+  std::string text;
+  const auto add = [&](std::string_view member, std::string_view before,
+                       std::string_view after) {
+    for (const json::Value& each : json::ArrayAt(report, {member})) {
+      absl::StrAppend(&text, before, json::StringAt(each, {}), after, "\n");
+    }
+  };
+  add("removed",
+      json::BoolAt(report, {"dryRun"}) ? "Would remove " : "Removed ",
+      absl::StrCat(" from ", Cell(report, "object"), ", with no cleanup."));
+  if (text.empty())
+    text = Cell(report, "object") + " has no finalizer of Trimtab's.\n";
+  add("leftBehind", "Left behind: ", "");
+  add("stillHeldBy", "Still held by ", ", which is not Trimtab's.");
+  return text + NotesText(report);
+}
+
+}  // namespace
+
+void AddRelease(serving::Flags& program, Commands& commands) {
+  const auto options = std::make_shared<Options>();
+  serving::Flags flags = program.Subcommand(
+      "release", "Let a deleted object go without its cleanup");
+  flags.Add("OBJECT", options->reference, "KIND/NAME");
+  flags.Add("--dry-run", options->dry_run, "Only say what would happen");
+  options->session.AddTo(flags);
+  commands.push_back({flags, [=]() -> absl::Status {
+                        ABSL_ASSIGN_OR_RETURN(const auto session,
+                                              Session::Open(options->session));
+                        absl::StatusOr<json::Value> report;
+                        // The engine may be writing its status just then.
+                        for (int tries = 0;
+                             tries < 5 &&
+                             (tries == 0 || absl::IsAborted(report.status()));
+                             ++tries) {
+                          report = Release(*session, *options);
+                        }
+                        ABSL_RETURN_IF_ERROR(report.status());
+                        session->Print(*report, ToText);
+                        return absl::OkStatus();
+                      }});
+}
+
+}  // namespace trimtab::cli

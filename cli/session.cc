@@ -1,0 +1,99 @@
+#include "cli/session.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "libs/engine/writer.h"
+#include "libs/kube/kind_names.h"
+
+namespace trimtab::cli {
+
+void SessionOptions::AddTo(serving::Flags& flags) {
+  flags.Add("--kubeconfig", kubectl.kubeconfig, "As for kubectl");
+  flags.Add("--context", kubectl.context, "As for kubectl");
+  flags.Add("--cluster", kubectl.cluster, "As for kubectl");
+  flags.Add("--user", kubectl.user, "As for kubectl");
+  flags.Add("-s,--server", kubectl.server, "As for kubectl");
+  flags.Add("--token", kubectl.token, "As for kubectl");
+  flags.Add("--as", kubectl.as, "As for kubectl");
+  flags.Add("--as-group", kubectl.as_groups, "As for kubectl");
+  flags.Add("-n,--namespace", kubectl.ns, "As for kubectl");
+  flags.Add("--suite-namespace", suite_namespace, "Where Trimtab is installed");
+  flags.Add("-o,--output", output, "text or json");
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Open(
+    const SessionOptions& options) {
+  if (options.output != "text" && options.output != "json") {
+    return absl::InvalidArgumentError("--output is text or json");
+  }
+  ABSL_ASSIGN_OR_RETURN(kube::Config config, kube::LoadConfig(options.kubectl));
+  return std::unique_ptr<Session>(new Session(options, std::move(config)));
+}
+
+absl::StatusOr<json::Value> Session::Find(const std::string& reference) {
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(reference, absl::MaxSplits('/', 1));
+  if (parts.first.empty() || parts.second.empty()) {
+    return absl::InvalidArgumentError(
+        "name the object as KIND/NAME, such as website/hello");
+  }
+  ABSL_ASSIGN_OR_RETURN(const kube::Resource resource,
+                        kube::KindNamed(client_, parts.first));
+  return Get({resource.api_version, resource.kind},
+             resource.namespaced ? client_.config().ns : "", parts.second);
+}
+
+absl::StatusOr<json::Value> Session::Get(const engine::Kind& kind,
+                                         const std::string& ns,
+                                         const std::string& name) {
+  cluster::api::GetRequest request;
+  *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
+  request.set_namespace_(ns);
+  request.set_name(name);
+  ABSL_ASSIGN_OR_RETURN(const auto response, cluster_.Get(request, {}),
+                        _ << (ns.empty() ? "" : "in namespace " + ns));
+  return json::Parse(response.object());
+}
+
+absl::StatusOr<std::vector<json::Value>> Session::List(
+    const engine::Kind& kind, const std::string& ns,
+    const std::string& selector) {
+  cluster::api::ListRequest request;
+  cluster::api::Query& query = *request.mutable_query();
+  *query.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
+  ABSL_ASSIGN_OR_RETURN(const auto resource,
+                        cluster_.Resolve(query.kind(), {}));
+  if (resource->namespaced) query.set_namespace_(ns);
+  query.set_label_selector(selector);
+  return engine::ReadObjects(cluster_, request, {});
+}
+
+absl::StatusOr<std::vector<json::Value>> Session::Controllers() {
+  auto controllers = List({"trimtab.io/v1alpha1", "Controller"}, "");
+  if (absl::IsFailedPrecondition(controllers.status())) {
+    return absl::FailedPreconditionError(
+        "Trimtab is not installed in the cluster at " +
+        client_.config().server);
+  }
+  return controllers;
+}
+
+void Session::Print(const json::Value& report,
+                    std::string (*to_text)(const json::Value&)) const {
+  if (options_.output == "json") {
+    std::cout << json::Serialize(report) << "\n";
+    return;
+  }
+  // Messages come from reconcilers and tenants; they must not steer the
+  // terminal.
+  std::string text = to_text(report);
+  std::ranges::replace_if(
+      text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
+  std::cout << text;
+}
+
+}  // namespace trimtab::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "libs/cluster/direct.h"
+#include "libs/engine/spec.h"
+#include "libs/json/json.h"
+#include "libs/serving/flags.h"
+
+namespace trimtab::cli {
+
+struct SessionOptions {
+  void AddTo(serving::Flags& flags);
+
+  kube::ConfigFlags kubectl;
+  std::string suite_namespace = "trimtab-system";
+  std::string output = "text";
+};
+
+// The cluster of the user's kubeconfig, with the user's own rights.
+class Session {
+ public:
+  static absl::StatusOr<std::unique_ptr<Session>> Open(
+      const SessionOptions& options);
+
+  // The object that "KIND/NAME" means to kubectl.
+  absl::StatusOr<json::Value> Find(const std::string& reference);
+  absl::StatusOr<json::Value> Get(const engine::Kind& kind,
+                                  const std::string& ns,
+                                  const std::string& name);
+  // `ns` is ignored for a cluster-scoped kind.
+  absl::StatusOr<std::vector<json::Value>> List(
+      const engine::Kind& kind, const std::string& ns,
+      const std::string& selector = "");
+  absl::StatusOr<std::vector<json::Value>> Controllers();
+
+  // Prints `report` as JSON, or else what `to_text` makes of it.
+  void Print(const json::Value& report,
+             std::string (*to_text)(const json::Value&)) const;
+
+  const SessionOptions& options() const { return options_; }
+  kube::Client& client() { return client_; }
+  cluster::DirectCluster& cluster() { return cluster_; }
+
+ private:
+  Session(SessionOptions options, kube::Config config)
+      : options_(std::move(options)),
+        client_(std::move(config)),
+        cluster_(client_, {}) {}
+
+  const SessionOptions options_;
+  kube::Client client_;
+  cluster::DirectCluster cluster_;
+};
+
+}  // namespace trimtab::cli

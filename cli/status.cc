@@ -1,0 +1,153 @@
+// trimtab status
+#include <set>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "cli/command.h"
+#include "cli/leaders.h"
+#include "cli/summary.h"
+#include "libs/engine/marks.h"
+#include "libs/engine/readiness.h"
+
+namespace trimtab::cli {
+namespace {
+
+constexpr size_t kMaxShown = 20;
+
+// Counts the Controller's parents into `row`, and adds those that are not
+// ready.
+absl::Status Survey(Session& session, const json::Value& controller,
+                    json::Object& row, json::Array& unready) {
+  ABSL_ASSIGN_OR_RETURN(const engine::Spec spec,
+                        engine::Spec::FromController(controller));
+  const std::string& chosen = session.options().kubectl.ns;
+  if (!chosen.empty() && !spec.watch_namespace.empty() &&
+      chosen != spec.watch_namespace)
+    return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(
+      const auto parents,
+      session.List(spec.parent,
+                   chosen.empty() ? spec.watch_namespace : chosen));
+  int total = 0;
+  const size_t before = unready.size();
+  for (const json::Value& parent : parents) {
+    if (!spec.selects(parent)) continue;
+    ++total;
+    json::Object summary = Summary(parent, spec.ready_condition);
+    if (spec.ready_condition.empty() || summary["ready"] == "True") continue;
+    summary["controller"] = spec.name;
+    unready.push_back(std::move(summary));
+  }
+  row["parents"] = total;
+  row["notReady"] = unready.size() - before;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<json::Value> Gather(Session& session) {
+  ABSL_ASSIGN_OR_RETURN(const auto controllers, session.Controllers());
+  Leaders leaders(session);
+  json::Array notes;
+  json::Object orchestrators = leaders.leases().value_or(json::Object());
+  std::set<std::string> classes;
+  for (const auto& lease : orchestrators) classes.emplace(lease.key());
+  for (const json::Value& controller : controllers)
+    classes.emplace(json::StringAt(controller, {"spec", "class"}));
+  json::Object live;
+  for (const std::string& name : classes) {
+    const auto list = leaders.ListControllers(name);
+    json::Ensure(orchestrators[name], {"answers"}) = list.ok();
+    if (!list.ok()) {
+      notes.emplace_back(absl::StrCat(
+          "cannot ask the orchestrator, so conditions may be out of date: ",
+          list.status().message()));
+      continue;
+    }
+    for (const json::Value& info : json::ArrayAt(*list, {"controllers"}))
+      live[json::StringAt(info, {"name"})] = info;
+  }
+
+  json::Array rows;
+  json::Array unready;
+  for (const json::Value& controller : controllers) {
+    const std::string_view name =
+        json::StringAt(controller, {"metadata", "name"});
+    json::Object row = Summary(controller, "Ready");
+    row["name"] = name;
+    row["parent"] = json::At(controller, {"spec", "parent", "kind"});
+    row["live"] = live[name];
+    if (const absl::Status status = Survey(session, controller, row, unready);
+        !status.ok()) {
+      notes.emplace_back(absl::StrCat("cannot list the parents of ", name, ": ",
+                                      status.message()));
+    }
+    if (const json::Value& abandoned =
+            engine::ConditionOf(controller, "Abandoned");
+        abandoned.is_object()) {
+      notes.emplace_back(
+          absl::StrCat(name, ": ", json::StringAt(abandoned, {"message"})));
+    }
+    rows.push_back(std::move(row));
+  }
+  return json::Value{{"orchestrators", orchestrators},
+                     {"controllers", rows},
+                     {"notReady", unready},
+                     {"notes", notes}};
+}
+
+std::string ToText(const json::Value& report) {
+  std::vector<std::vector<std::string>> rows = {
+      {"ORCHESTRATOR", "LEADER", "RENEWED", "STATE"}};
+  for (const auto& [name, lease] : json::ObjectAt(report, {"orchestrators"})) {
+    rows.push_back({name, Cell(lease, "leader"), Cell(lease, "renewed"),
+                    json::BoolAt(lease, {"answers"}) ? "up"
+                    : json::BoolAt(lease, {"alive"}) ? "holds its Lease"
+                    : Cell(lease, "renewed") == "-"  ? "unknown"
+                                                     : "down"});
+  }
+  std::string text = Table(rows);
+  std::string errors;
+  rows = {{"CONTROLLER", "PARENT", "PARENTS", "NOT READY", "QUEUED", "FAILING",
+           "READY"}};
+  for (const json::Value& row : json::ArrayAt(report, {"controllers"})) {
+    const json::Value& live = json::At(row, {"live"});
+    rows.push_back({Cell(row, "name"), Cell(row, "parent"),
+                    Cell(row, "parents"), Cell(row, "notReady"),
+                    Cell(live, "queued"), Cell(live, "failing"),
+                    ReadyText(row)});
+    if (json::IntAt(live, {"failing"}) > 0) {
+      absl::StrAppend(&errors, "Last error of ", Cell(row, "name"), ", at ",
+                      Cell(live, "lastErrorTime"), ": ",
+                      Cell(live, "lastError"), "\n");
+    }
+  }
+  absl::StrAppend(&text, "\n", Table(rows), errors.empty() ? "" : "\n", errors);
+  const json::Array& unready = json::ArrayAt(report, {"notReady"});
+  rows = {{"NOT READY", "REASON", "MESSAGE"}};
+  for (size_t i = 0; i < std::min(unready.size(), kMaxShown); ++i) {
+    rows.push_back({Cell(unready[i], "object"), Cell(unready[i], "reason"),
+                    Cell(unready[i], "message")});
+  }
+  if (!unready.empty()) absl::StrAppend(&text, "\n", Table(rows));
+  if (unready.size() > kMaxShown)
+    absl::StrAppend(&text, "and ", unready.size() - kMaxShown,
+                    " more; -o json lists all\n");
+  return text + NotesText(report);
+}
+
+}  // namespace
+
+void AddStatus(serving::Flags& program, Commands& commands) {
+  const auto options = std::make_shared<SessionOptions>();
+  serving::Flags flags = program.Subcommand(
+      "status", "Show the suite, its controllers, and what is not ready");
+  options->AddTo(flags);
+  commands.push_back(
+      {flags, [=]() -> absl::Status {
+         ABSL_ASSIGN_OR_RETURN(const auto session, Session::Open(*options));
+         ABSL_ASSIGN_OR_RETURN(const json::Value report, Gather(*session));
+         session->Print(report, ToText);
+         return absl::OkStatus();
+       }});
+}
+
+}  // namespace trimtab::cli
