@@ -39,7 +39,7 @@ TEST_F(EngineTest, OnlyAReplyThatSaysItIsCompleteDeletesAnything) {
   ReadyWidget("w", Maps(10));
   Patch("ConfigMap/m9",
         "{metadata: {annotations: {trimtab.io/retain: 'true'}}}");
-  absl::Notification over;
+  auto& over = Lasting<absl::Notification>();
   const std::vector<std::pair<ScriptedReconciler::ReconcileScript, std::string>>
       answers = {
           {[](auto&) { return absl::InternalError("the disk is full"); },
@@ -318,16 +318,16 @@ TEST_F(EngineTest, RelatedObjectsAreSuppliedWatchedAndKeptToTheNamespace) {
 TEST_F(EngineTest, AReplyWithUnansweredNeedsIsNotActedOn) {
   Operate("{related: [{apiVersion: v1, kind: Secret}]}");
   ReadyWidget("w", Maps(1));
-  std::atomic<int> count = 0;
+  auto& count = Lasting<std::atomic<int>>(0);
   reconciler_.OnReconcile([&](const v1::ReconcileRequest& request) {
     Reply reply = Mirror(request);
-    reply->mutable_needs(0)->set_name(absl::StrCat("s", ++count));
+    if (!reply->needs().empty())
+      reply->mutable_needs(0)->set_name(absl::StrCat("s", ++count));
     return reply;
   });
   Widget("w", "{needs: [{apiVersion: v1, kind: Secret}]}");
   ASSERT_EVENTUALLY(Ready("Widget/w"), HasSubstr("after 8 rounds"));
   EXPECT_THAT(Names("ConfigMap"), SizeIs(1));
-  TearDown();
 }
 
 TEST_F(EngineTest, OddChildrenComeToRestAndAreStillRepaired) {
@@ -361,7 +361,7 @@ TEST_F(EngineTest, OddChildrenComeToRestAndAreStillRepaired) {
 }
 
 TEST_F(EngineTest, AReconcilerThatNeverSettlesIsSlowedDown) {
-  std::atomic<int> count = 0;
+  auto& count = Lasting<std::atomic<int>>(0);
   reconciler_.OnReconcile([&](const v1::ReconcileRequest&) {
     v1::ReconcileResponse reply;
     reply.add_children()->set_object(absl::StrCat(
@@ -376,7 +376,6 @@ TEST_F(EngineTest, AReconcilerThatNeverSettlesIsSlowedDown) {
   const int seen = count;
   ASSERT_EVENTUALLY(count.load(), Ge(seen + 2));
   EXPECT_GT(os::Monotonic() - start, absl::Milliseconds(500));
-  TearDown();
 }
 
 TEST_F(EngineTest, AnObjectThatIsNotOursIsNeitherTakenNorPruned) {
@@ -401,13 +400,13 @@ TEST_F(EngineTest, AnObjectThatIsNotOursIsNeitherTakenNorPruned) {
 }
 
 TEST_F(EngineTest, FinalizeComesBeforeTheParentGoesAndMaySayNotYet) {
-  std::atomic<bool> unguarded = false;
+  auto& unguarded = Lasting<std::atomic<bool>>(false);
   reconciler_.OnReconcile([&](const v1::ReconcileRequest& request) {
     if (!absl::StrContains(request.parent(), "trimtab.io/" + name_))
       unguarded = true;
     return Mirror(request);
   });
-  std::atomic<bool> done = false;
+  auto& done = Lasting<std::atomic<bool>>(false);
   reconciler_.OnFinalize([&](const v1::FinalizeRequest& request) {
     v1::FinalizeResponse reply;
     reply.set_done(done && request.children_size() == 1);

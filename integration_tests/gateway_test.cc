@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <filesystem>
 #include <random>
 
@@ -411,6 +413,38 @@ TEST_F(GatewayTest, InputPastALimitIsRefusedWithTheLimit) {
 }
 
 TEST_F(GatewayTest,
+       AFloodOfOversizedWritesUnderAMemoryCapLeavesOthersUnaffected) {
+#if __has_feature(address_sanitizer)
+  GTEST_SKIP() << "AddressSanitizer reserves terabytes";
+#endif
+  const History history(Client(), QueryOf("ConfigMap"));
+  ASSERT_EVENTUALLY(history.Current(), true);
+  const os::Process gateway = TheFolder().Find("gateway");
+  const rlimit cap = {
+      .rlim_cur = (gateway.Statistic("VmData") + (rlim_t{1} << 20)) << 10,
+      .rlim_max = RLIM_INFINITY};
+  ASSERT_EQ(prlimit(gateway.id, RLIMIT_DATA, &cap, nullptr), 0);
+  Write write = WriteOf(Write::VERB_APPLY, "ConfigMap/x");
+  write.set_body(std::string(60 << 20, '['));
+  std::vector<std::jthread> senders(4);
+  for (std::jthread& sender : senders) {
+    sender = std::jthread([&] {
+      for (int i = 0; i < 5; ++i) {
+        EXPECT_THAT(Send(*Client(), write),
+                    ::testing::AnyOf(Fails(Code::kInvalidArgument, "3 MiB"),
+                                     Fails(Code::kResourceExhausted, "")));
+      }
+    });
+  }
+  ASSERT_OK(Send(*client_, WriteOf(Write::VERB_APPLY, "ConfigMap/x")));
+  senders.clear();
+  ASSERT_EVENTUALLY(history.log(),
+                    ElementsAre("START_OVER_NEW", "SYNCED", "ADDED x"));
+  EXPECT_TRUE(gateway.Running());
+  SetUpTestSuite();
+}
+
+TEST_F(GatewayTest,
        ActingAsAnotherTakesAVerbAndAnUnprotectedAccountThatExists) {
   Apply("{kind: ConfigMap, metadata: {name: m}}");
   api::GetRequest request = GetOf("ConfigMap", "m");
@@ -439,6 +473,31 @@ TEST_F(GatewayTest,
               Fails(Code::kPermissionDenied, "protected"));
   EXPECT_THAT(as(*agent, name_, "user\r\nImpersonate-Group: x"),
               Fails(Code::kInvalidArgument, "act_as"));
+}
+
+TEST_F(GatewayTest,
+       AbandonTakesOnlyOurFinalizerAndOnlyInANamespaceThatIsBeingDeleted) {
+  const auto janitor =
+      Gateway(TokenOf({"trimtab-system", "trimtab-orchestrator"}));
+  Apply(
+      "{kind: Widget, metadata: {name: w, finalizers: [example.com/a, "
+      "trimtab.io/c]}}");
+  Delete("Widget/w");
+  api::AbandonRequest request;
+  *request.mutable_kind() = KindNamed("Widget");
+  request.set_namespace_(name_);
+  request.set_finalizer("trimtab.io/c");
+  EXPECT_THAT(janitor->Abandon(request, {}).value().held(),
+              ElementsAre(name_ + "/w"));
+  request.add_names("w");
+  EXPECT_THAT(janitor->Abandon(request, {}),
+              Fails(Code::kFailedPrecondition, "not being deleted"));
+  Delete("Namespace/$N");
+  ASSERT_OK(janitor->Abandon(request, {}));
+  request.set_finalizer("example.com/a");
+  EXPECT_THAT(janitor->Abandon(request, {}),
+              Fails(Code::kInvalidArgument, "trimtab.io/"));
+  EXPECT_EQ(Field("Widget/w", "/metadata/finalizers"), R"(["example.com/a"])");
 }
 
 // The client that every service uses, with kubeconfigs as people have them.
@@ -481,6 +540,21 @@ TEST_F(KubeconfigTest, ATokenFileIsReadAgainWhenTheOldTokenIsRefused) {
   Save("rotating", ApiToken("second"));
   EXPECT_THAT(WhoAmI(*late), HasSubstr(":second"));
   ASSERT_EVENTUALLY(WhoAmI(*client), HasSubstr(":second"));
+}
+
+TEST_F(KubeconfigTest, APodNeedsNone) {
+  const std::string& address = TheSuite().plane().address();
+  Save("token", ApiToken("pod"));
+  Save("ca.crt", TheSuite().plane().authority().certificate_pem);
+  Save("namespace", name_);
+  setenv("KUBERNETES_SERVICE_HOST", TheFolder().host().c_str(), 1);
+  setenv("KUBERNETES_SERVICE_PORT",
+         address.substr(address.find(':') + 1).c_str(), 1);
+  const auto config = kube::LoadConfig({.pod_folder = TheFolder().Path("")});
+  unsetenv("KUBERNETES_SERVICE_HOST");
+  ASSERT_OK(config);
+  kube::Client client(*config);
+  EXPECT_THAT(WhoAmI(client), HasSubstr(name_ + ":pod"));
 }
 
 TEST_F(KubeconfigTest, AClientCertificateMayBeInFiles) {

@@ -199,6 +199,7 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
       {gateway + "Write",
        "{writes: [{verb: VERB_DELETE, name: site, " + site + "}]}"},
       {gateway + "Describe", "{kind: {apiVersion: v1, kind: Pod}}"},
+      {gateway + "Abandon", "{finalizer: trimtab.io/websites, " + site + "}"},
       {orchestrator + "ListControllers", "{}"},
       {orchestrator + "StartController", "{name: websites}"},
       {orchestrator + "StopController", "{name: websites}"},

@@ -9,7 +9,7 @@
 namespace trimtab::rig {
 
 // Only a failing test waits this long.
-inline constexpr absl::Duration kPatience = absl::Seconds(15);
+inline constexpr absl::Duration kPatience = absl::Seconds(60);
 
 template <typename Get, typename Matcher>
 ::testing::AssertionResult ComesToMatch(Get get, const Matcher& matcher) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "integration_tests/rig/world.h"
@@ -78,6 +79,14 @@ class OperatorTest : public WorldTest {
                          const std::string& data = "{}",
                          const std::string& more = "");
 
+  // For what a script refers to: it may be called until the fixture goes.
+  template <typename T, typename... Arguments>
+  T& Lasting(Arguments... arguments) {
+    return *static_cast<T*>(
+        lasting_.emplace_back(std::make_shared<T>(arguments...)).get());
+  }
+
+  std::vector<std::shared_ptr<void>> lasting_;
   ScriptedReconciler reconciler_;
   const kube::ServiceAccount account_;
 };

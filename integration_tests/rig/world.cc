@@ -3,6 +3,7 @@
 #include <map>
 
 #include "absl/log/check.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -230,6 +231,26 @@ void WorldTest::Patch(const std::string& reference, const std::string& yaml,
 
 void WorldTest::Delete(const std::string& reference) const {
   ASSERT_OK(Send(Admin(), WriteOf(api::Write::VERB_DELETE, reference)));
+}
+
+void WorldTest::Define(const std::string& kind) const {
+  const std::string plural = absl::AsciiStrToLower(kind) + "s";
+  json::Value crd = Get("CustomResourceDefinition/gadgets.test.trimtab.io");
+  json::MergePatch(crd,
+                   Yaml("{metadata: null, status: null, spec: {names: null}}"));
+  json::MergePatch(
+      crd,
+      Yaml(absl::StrCat(
+          "{metadata: {name: ", plural,
+          ".late.trimtab.io}, spec: {group: late.trimtab.io, names: {kind: ",
+          kind, ", plural: ", plural, "}}}")));
+  ASSERT_OK(TryApply(crd));
+  ASSERT_EVENTUALLY(TheSuite()
+                        .plane()
+                        .client()
+                        .Send({.path = "/apis/late.trimtab.io/v1"})
+                        .value_or(""),
+                    ::testing::HasSubstr(plural));
 }
 
 void WorldTest::ApplyMany(int count,

@@ -57,6 +57,8 @@ class WorldTest : public ::testing::Test {
   void Patch(const std::string& reference, const std::string& yaml,
              const std::string& subresource = "") const;
   void Delete(const std::string& reference) const;
+  // Installs the CRD of a namespaced kind whose name starts with "Late".
+  void Define(const std::string& kind) const;
   // Many at once, made by `make` from 0 to `count` - 1.
   void ApplyMany(int count, const std::function<json::Value(int)>& make) const;
 

@@ -1,0 +1,79 @@
+"""Runs the shell examples of the README and the docs in a sandbox of their own."""
+
+import os
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+ROOT = pathlib.Path.cwd()
+# What ./dev does, less the build.
+DEV = """#!/bin/sh
+exec trimtab sandbox "$1"
+"""
+
+
+@pytest.fixture
+def shell(tmp_path):
+    (tmp_path / "dev").write_text(DEV)
+    (tmp_path / "dev").chmod(0o755)
+    own_kubeconfig = tmp_path / "own-kubeconfig"
+    own_kubeconfig.write_text("not: [a kubeconfig")
+    environment = os.environ | {
+        "HOME": str(tmp_path),
+        "KUBECONFIG": str(own_kubeconfig),
+        "PATH": f"{ROOT / 'cli'}:{os.environ['PATH']}",
+        "TRIMTAB_SANDBOX": str(tmp_path / "it's a sandbox"),
+    }
+
+    def run(script, *, check=True):
+        done = subprocess.run(
+            ["/bin/bash", "-ec", script],
+            cwd=tmp_path,
+            env=environment,
+            text=True,
+            capture_output=True,
+            check=False,
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    yield run
+    run("./dev down")
+    assert own_kubeconfig.read_text() == "not: [a kubeconfig"
+
+
+def examples(page):
+    found = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert found
+    return "\n".join(found)
+
+
+def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
+    before, after = examples("README.md").split("./dev down")
+    output = shell(before)
+    shown, tried = output.split("Try:")
+    assert re.search(r"hello +True +Reconciled", shown)
+    assert "service/hello" in shown
+    assert "configmap/hello" in tried
+    assert "service/hello" not in tried
+
+    ready = 'eval "$(./dev env)"\n'
+    assert "websites" in shell(ready + examples("docs/troubleshooting.md"))
+    assert r"\"name\":\"hello\"" in shell(ready + examples("docs/gateway.md"))
+    # A second start keeps the user's objects.
+    assert "service/hello" not in shell("./dev up")
+
+    sandbox = tmp_path / "it's a sandbox"
+    processes = [record.read_text().split()[0] for record in (sandbox / "processes").iterdir()]
+    assert len(processes) == 6
+    shell("./dev down" + after)
+    assert not sandbox.exists()
+    assert [process for process in processes if pathlib.Path(f"/proc/{process}/exe").exists()] == []
+
+
+def test_a_folder_that_holds_something_else_is_refused_and_kept(shell, tmp_path):
+    assert "is not empty and not a sandbox" in shell("trimtab sandbox up --dir .", check=False)
+    shell("trimtab sandbox down --dir .")
+    assert (tmp_path / "dev").exists()
