@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "integration_tests/rig/audit.h"
+#include "integration_tests/rig/backup.h"
 #include "integration_tests/rig/operator.h"
 #include "integration_tests/rig/rpc.h"
 
@@ -59,6 +60,30 @@ TEST_F(ChildrenTest, RecreateReplacesForAnImmutableFieldButNotForATypo) {
   EXPECT_EQ(Uid("ConfigMap/m"), uid);
   ReadyWidget("w", with("{k: two}", "UPDATE_RECREATE"));
   EXPECT_EQ(Field("ConfigMap/m", "/data/k"), "two");
+
+  // Nor for a policy that freezes updates.
+  Apply(R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: $N}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps], resourceNames: [frozen], operations: [UPDATE]}]
+  validations: [{expression: 'false', message: change freeze}]
+---
+{kind: ValidatingAdmissionPolicyBinding, metadata: {name: $N}, spec: {policyName: $N, validationActions: [Deny]}}
+)");
+  ReadyWidget("w", "{children: [" +
+                       Map("frozen", "{k: one}", "update: UPDATE_RECREATE") +
+                       "]}");
+  ASSERT_EVENTUALLY(Send(Admin(), WriteOf(api::Write::VERB_MERGE_PATCH,
+                                          "ConfigMap/frozen", "{}"))
+                        .ok(),
+                    false);
+  Widget("w", "{children: [" +
+                  Map("frozen", "{k: two}", "update: UPDATE_RECREATE") + "]}");
+  ASSERT_EVENTUALLY(Ready("Widget/w"), HasSubstr("change freeze"));
+  EXPECT_EQ(Field("ConfigMap/frozen", "/data/k"), "one");
 }
 
 TEST_F(ChildrenTest, ARetainedChildOutlivesPruningAndItsParentAndIsFoundAgain) {
@@ -160,7 +185,11 @@ TEST_F(ChildrenTest, ChildrenElsewhereNeedLeaveAndGoByFinalizer) {
   Delete("Planet/$N");
   ASSERT_EVENTUALLY(Exists("Planet/$N"), true);
 
+  json::Value copy = Exported(Get("ConfigMap/default/$N"));
+  json::Ensure(copy, {"metadata", "namespace"}) = name_;
+  ASSERT_OK(TryApply(copy));
   ReadyWidget("w", "{}");
+  EXPECT_TRUE(Exists("ConfigMap/$N")) << "a copy was taken for the child";
   ASSERT_EVENTUALLY(Field("Widget/w", "/metadata/finalizers"), "");
   ReadyWidget("w", spec);
   Delete("Widget/w");
@@ -220,6 +249,29 @@ TEST_F(ChildrenTest, ARelatedObjectIsPatchedOnlyWhenThatChangesIt) {
   Patch("Gadget/g", "{spec: {ours: null}}");
   ASSERT_EVENTUALLY(Field("Gadget/g", "/spec"), R"({"ours":2,"theirs":1})");
   EXPECT_EQ(Field("Gadget/g", "/metadata/ownerReferences"), "");
+}
+
+TEST_F(ChildrenTest, APatchWakesOtherParentsThatNeedItsTarget) {
+  reconciler_.OnReconcile([](const v1::ReconcileRequest& request) {
+    auto reply = Mirror(request);
+    if (!request.related().empty()) {
+      reply->set_status(json::Serialize(json::At(
+          json::Parse(request.related(0).objects(0)).value(), {"spec"})));
+    }
+    return reply;
+  });
+  Operate(absl::StrCat("{related: [{", kGadget, "}]}"));
+  Apply("{kind: Gadget, metadata: {name: g}, spec: {count: 0}}");
+  const std::string need = absl::StrCat("needs: [{", kGadget, ", name: g}]");
+  ReadyWidget("reader", "{" + need + "}");
+  // The patch's result and its event race.
+  for (int i = 1; i <= 9; ++i) {
+    ReadyWidget(
+        "writer",
+        absl::StrCat("{", need, ", patches: [{target: {", kGadget,
+                     ", name: g}, mergePatch: {spec: {count: ", i, "}}}]}"));
+    ASSERT_EVENTUALLY(Field("Widget/reader", "/status/count"), absl::StrCat(i));
+  }
 }
 
 TEST_F(ChildrenTest, TheBrakeHoldsMassPruningAcrossRestartsUntilItIsReleased) {

@@ -265,6 +265,26 @@ TEST_F(EngineFaultTest, ALaggingViewOfTheParentBringsNoChildBack) {
   EXPECT_THAT(audit.Writes(), IsEmpty());
 }
 
+TEST_F(EngineFaultTest, OrphanedChildrenStayWhileTheViewLagsOrTheEngineIsDown) {
+  Operate("{allowedNamespaces: [default]}");
+  for (const bool down : {false, true}) {
+    ReadyWidget("w", absl::StrCat("{children: [", Map("a"), ", ", kFar, "]}"));
+    AwaitRest(name_);
+    const int before = reconciler_.reconciles();
+    down ? Kill("orchestrator") : tap_.SetHeld("Widget", true);
+    api::Write orphan = WriteOf(api::Write::VERB_DELETE, "Widget/w");
+    orphan.set_propagation(api::Write::PROPAGATION_ORPHAN);
+    ASSERT_OK(Send(Admin(), orphan));
+    ASSERT_EVENTUALLY(Field("Widget/w", "/metadata/finalizers"),
+                      Not(HasSubstr("orphan")));
+    if (!down) ASSERT_EVENTUALLY(reconciler_.reconciles(), Ge(before + 2));
+    down ? Restart() : tap_.SetHeld("Widget", false);
+    ASSERT_EVENTUALLY(Exists("Widget/w"), false);
+    EXPECT_EQ(Field("ConfigMap/a", "/metadata/ownerReferences"), "");
+    EXPECT_TRUE(Exists("ConfigMap/a") && Exists("ConfigMap/default/$N"));
+  }
+}
+
 TEST_F(EngineFaultTest, ALateWriteNeitherRevivesAParentNorTouchesItsSuccessor) {
   Operate("{finalize: true}");
   for (const std::string subresource : {"", "status"}) {

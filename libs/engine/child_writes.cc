@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/match.h"
 #include "libs/engine/problem.h"
 #include "libs/engine/readiness.h"
 
@@ -24,12 +24,24 @@ struct Task {
 
 class ChildWriter {
  public:
-  ChildWriter(const Spec& spec, const Parent& parent, Views& views,
-              Writer& writer)
-      : spec_(spec), parent_(parent), views_(views), writer_(writer) {}
+  ChildWriter(const PassParts& parts, ParentWriter& own)
+      : spec_(parts.spec),
+        own_(own),
+        parent_(own.parent()),
+        views_(parts.views),
+        writer_(parts.writer) {}
 
   // Returns the tasks that need another round.
   std::vector<Task> Round(std::vector<Task> tasks) {
+    // The garbage collector strips references when the parent is deleted with
+    // --cascade=orphan, and we may see that before we see the deletion.
+    if (std::ranges::any_of(
+            tasks, [this](const Task& task) { return Claims(task); })) {
+      if (const absl::Status status = own_.Confirm(); !status.ok()) {
+        Note(status);
+        return {};
+      }
+    }
     std::vector<Order> orders;
     std::erase_if(tasks, [&](Task& task) {
       std::optional<Order> order = OrderFor(task);
@@ -79,8 +91,15 @@ class ChildWriter {
                           task.live.is_null() ? nullptr : &task.live);
   }
 
+  bool Claims(const Task& task) const {
+    return (task.step.action == Action::kUpdate ||
+            task.step.action == Action::kMend) &&
+           !task.child->retain && parent_.CanOwn(task.child->id.ns) &&
+           !parent_.Owns(task.live);
+  }
+
   View* ViewOf(const Task& task) {
-    return views_.Children(task.child->kind).value_or(nullptr);
+    return views_.Children(task.child->kind, writer_.stop()).value_or(nullptr);
   }
 
   std::optional<Order> OrderFor(const Task& task) {
@@ -117,7 +136,14 @@ class ChildWriter {
   // trial create comes first: if only the name stands in its way, the new
   // content is valid. Otherwise a typo would cost the child.
   absl::Status MakeRoom(const Task& task, const absl::Status& refusal) {
-    if (task.child->retain || IsRetained(task.live)) return refusal;
+    // Validation names a field. A webhook or a policy that forbids updates does
+    // not.
+    const bool about_a_field =
+        absl::StrContains(refusal.message(), "\" is invalid: ") ||
+        absl::StrContains(refusal.message(), ": FieldValue");
+    if (!about_a_field || task.child->retain || IsRetained(task.live))
+      return refusal;
+    ABSL_RETURN_IF_ERROR(own_.Confirm());
     Order trial =
         Order::Create(task.child->object, Write::VERB_CREATE, nullptr);
     trial.write.set_dry_run(true);
@@ -130,6 +156,7 @@ class ChildWriter {
   }
 
   const Spec& spec_;
+  ParentWriter& own_;
   const Parent& parent_;
   Views& views_;
   Writer& writer_;
@@ -137,16 +164,15 @@ class ChildWriter {
 
 }  // namespace
 
-ChildReport WriteChildren(const Spec& spec, const Parent& parent,
+ChildReport WriteChildren(const PassParts& parts, ParentWriter& own,
                           std::span<const DesiredChild> desired,
-                          const Children& live, Views& views, Writer& writer,
-                          absl::FunctionRef<absl::Status()> before_create) {
-  ChildWriter children(spec, parent, views, writer);
+                          std::vector<Step> steps, const Children& live) {
+  ChildWriter children(parts, own);
   // While a conflict lasts, a read shows it as well as a refused write would.
   const bool look_first =
-      json::StringAt(ConditionOf(parent.object(), spec.ready_condition),
-                     {"reason"}) == NameOf(Reason::kChildConflict);
-  std::vector<Step> steps = PlanChildren(spec, parent, desired, live);
+      json::StringAt(
+          ConditionOf(own.parent().object(), parts.spec.ready_condition),
+          {"reason"}) == NameOf(Reason::kChildConflict);
   std::vector<Task> tasks;
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].action == Action::kNothing) continue;
@@ -158,11 +184,7 @@ ChildReport WriteChildren(const Spec& spec, const Parent& parent,
       children.Note(children.LookUp(task));
     }
   }
-  if (std::ranges::any_of(tasks, [](const Task& it) {
-        return it.step.action == Action::kCreate;
-      })) {
-    children.Note(before_create());
-  }
+
   if (!children.report.error.ok()) return children.report;
   for (int round = 0; round < kMaxRounds && !tasks.empty(); ++round) {
     tasks = children.Round(std::move(tasks));

@@ -4,10 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "libs/engine/parent_writes.h"
 #include "libs/engine/plan.h"
-#include "libs/engine/views.h"
-#include "libs/engine/writer.h"
 
 namespace trimtab::engine {
 
@@ -18,12 +16,10 @@ struct ChildReport {
   std::vector<std::string> repairs;
 };
 
-// Carries out the plan for `desired`. `live` holds the parent's children; other
-// objects are looked up when one turns out to be in the way. `before_create` is
-// called once, if anything is to be created, and may forbid it.
-ChildReport WriteChildren(const Spec& spec, const Parent& parent,
+// Carries out `steps`, the plan for `desired`. `live` holds the parent's
+// children; other objects are looked up when one turns out to be in the way.
+ChildReport WriteChildren(const PassParts& parts, ParentWriter& own,
                           std::span<const DesiredChild> desired,
-                          const Children& live, Views& views, Writer& writer,
-                          absl::FunctionRef<absl::Status()> before_create);
+                          std::vector<Step> steps, const Children& live);
 
 }  // namespace trimtab::engine

@@ -10,8 +10,6 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "libs/engine/problem.h"
-#include "libs/engine/status.h"
-#include "libs/json/fields.h"
 #include "libs/os/wait.h"
 
 namespace trimtab::engine {
@@ -27,12 +25,6 @@ constexpr absl::Duration kLongestRetry = absl::Minutes(1);
 // passes that wrote.
 constexpr int kFreeStreak = 10;
 constexpr absl::Duration kLongestCalm = absl::Seconds(5);
-
-bool HasFinalizer(std::string_view text, std::string_view finalizer) {
-  return absl::StrContains(text, finalizer) &&
-         absl::c_linear_search(
-             json::ScalarsAt(text, {"metadata", "finalizers", "*"}), finalizer);
-}
 
 }  // namespace
 
@@ -67,7 +59,15 @@ void Controller::SetLeading(bool leading, bool braked) {
   }
   if (leading) {
     brake_.SetInherited(braked);
-    TriggerAll("this replica became the leader");
+    const std::string why = "this replica became the leader";
+    for (const store::ObjectPtr& parent : views_.parents().InNamespace("")) {
+      const Lane lane = LaneOf(Glance::At(spec_, parent->Text()));
+      const absl::MutexLock lock(mutex_);
+      Stir(std::string(parent->key()), why, 0, lane);
+    }
+    // Some may have gone since our last term.
+    const absl::MutexLock lock(mutex_);
+    for (const auto& [key, tracker] : trackers_) queue_.Add(key, Lane::kSweep);
   }
   OnHealth();
 }
@@ -89,6 +89,7 @@ void Controller::OnHealth() {
     queue_.SetOpen(leading_ && views_.settled());
   }
   if (healed) TriggerAll("every kind can be watched again");
+  if (brake_.engaged()) ReviewInheritedBrake();
   environment_.on_change();
 }
 
@@ -113,6 +114,7 @@ Controller::Tracker& Controller::Stir(const std::string& key, std::string why,
 size_t Controller::Trigger(const std::string& key, std::string why) {
   if (views_.parents().Find(key) == nullptr) return 0;
   const absl::MutexLock lock(mutex_);
+  if (!leading_) return 0;
   Stir(key, std::move(why), 0, Lane::kFresh).calm_until = absl::InfinitePast();
   return 1;
 }
@@ -140,6 +142,9 @@ std::string Controller::ParentOf(const store::Object& child) const {
 
 void Controller::OnChange(Views::Role role, const Kind& kind,
                           const View::Change& change) {
+  // No pass reads a view before its first snapshot, and a new term visits all.
+  if (change.first_snapshot && role != Views::Role::kParent) return;
+  if (const absl::ReaderMutexLock lock(mutex_); !leading_) return;
   const store::Object& object = *(change.after ? change.after : change.before);
   std::string why =
       absl::StrCat(ObjectId(kind, object.ns(), object.name()).ToString(),
@@ -150,8 +155,6 @@ void Controller::OnChange(Views::Role role, const Kind& kind,
     OnParentChange(change, std::move(why));
     return;
   }
-  // No pass reads a view before its first snapshot.
-  if (change.first_snapshot) return;
   std::set<std::string> parents;
   for (const store::ObjectPtr& side : {change.before, change.after}) {
     if (side == nullptr) continue;
@@ -168,32 +171,33 @@ void Controller::OnChange(Views::Role role, const Kind& kind,
   }
 }
 
+// An edit that no leader has seen yet goes ahead of settled parents.
+Lane Controller::LaneOf(const Glance& parent) const {
+  const bool has_status =
+      !spec_.ready_condition.empty() && views_.parents().facts().has_status;
+  return parent.deleting || (has_status && !parent.observed) ? Lane::kFresh
+                                                             : Lane::kSweep;
+}
+
 void Controller::OnParentChange(const View::Change& change, std::string why) {
   if (change.after == nullptr) {
     const absl::MutexLock lock(mutex_);
     Stir(std::string(change.before->key()), std::move(why), 0, Lane::kSweep);
     return;
   }
-  const std::string text = change.after->Text();
-  const json::Value parent = json::Parse(text).value_or(nullptr);
-  // An edit that no leader has seen yet goes ahead of settled parents, even
-  // after a restart.
-  const bool edited = IsDeleting(parent) || !IsObserved(spec_, parent);
+  const Glance parent = Glance::At(spec_, change.after->Text());
+  const Lane lane = change.first_snapshot ? LaneOf(parent) : Lane::kFresh;
   const absl::MutexLock lock(mutex_);
-  Tracker& tracker =
-      Stir(std::string(change.after->key()), std::move(why),
-           change.after->revision(),
-           edited || (leading_ && !change.first_snapshot) ? Lane::kFresh
-                                                          : Lane::kSweep);
-  const int64_t generation = json::IntAt(parent, {"metadata", "generation"});
-  if (std::exchange(tracker.generation, generation) != generation) {
+  Tracker& tracker = Stir(std::string(change.after->key()), std::move(why),
+                          change.after->revision(), lane);
+  if (std::exchange(tracker.generation, parent.generation) !=
+      parent.generation) {
     tracker.streak = 0;
     tracker.calm_until = absl::InfinitePast();
   }
   // The garbage collector removes this finalizer quickly; a pass may miss it.
   tracker.hints.orphaning =
-      IsDeleting(parent) &&
-      (tracker.hints.orphaning || HasFinalizer(text, "orphan"));
+      parent.deleting && (tracker.hints.orphaning || parent.orphaning);
 }
 
 void Controller::Work() {
@@ -201,12 +205,19 @@ void Controller::Work() {
     const bool was_braked = brake_.engaged();
     Visit(*key);
     queue_.Done(*key);
-    if (was_braked && queue_.idle() && report().failing == 0 &&
-        views_.health().ok()) {
-      brake_.SetInherited(false);
-    }
+    if (was_braked) ReviewInheritedBrake();
     if (brake_.engaged() != was_braked) environment_.on_change();
   }
+}
+
+void Controller::ReviewInheritedBrake() {
+  if (!queue_.idle() || !views_.health().ok()) return;
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [key, tracker] : trackers_) {
+    const absl::Status& problem = tracker.last.result.problem;
+    if (!problem.ok() && IsTransient(problem)) return;  // Not heard yet.
+  }
+  if (leading_) brake_.SetInherited(false);
 }
 
 bool Controller::HasNews(Tracker& tracker) {
@@ -365,9 +376,8 @@ std::vector<std::string> Controller::RefusedIn(const std::string& ns) const {
         ReasonOf(last.result.problem) != Reason::kWriteFailed) {
       continue;
     }
-    const Parent object(json::Parse(parent->Text()).value_or(nullptr));
-    if (object.deleting() && object.HasFinalizer(spec_.Finalizer()))
-      keys.push_back(std::move(key));
+    const Glance glance = Glance::At(spec_, parent->Text());
+    if (glance.deleting && glance.held) keys.push_back(std::move(key));
   }
   return keys;
 }
@@ -380,7 +390,7 @@ absl::StatusOr<std::vector<std::string>> Controller::Holding() const {
   // A pass from before the retirement may be about to add one.
   const bool busy = !queue_.idle();
   for (const store::ObjectPtr& parent : views_.parents().InNamespace("")) {
-    if (HasFinalizer(parent->Text(), spec_.Finalizer())) {
+    if (Glance::At(spec_, parent->Text()).held) {
       names.push_back(
           ObjectId(spec_.parent, parent->ns(), parent->name()).ToString());
     }

@@ -10,6 +10,7 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/synchronization/mutex.h"
 #include "libs/cluster/cluster.h"
+#include "libs/engine/glance.h"
 #include "libs/engine/pass.h"
 #include "libs/engine/queue.h"
 
@@ -104,6 +105,8 @@ class Controller {
   void OnChange(Views::Role role, const Kind& kind, const View::Change& change);
   void OnParentChange(const View::Change& change, std::string why);
   void OnHealth();
+  Queue::Lane LaneOf(const Glance& parent) const;
+  void ReviewInheritedBrake();
   std::string ParentOf(const store::Object& child) const;
   // A `revision` of 0 always causes a pass.
   Tracker& Stir(const std::string& key, std::string why, uint64_t revision,

@@ -46,15 +46,18 @@ absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
     kinds.insert(record.kinds.begin(), record.kinds.end());
   const std::string group = GroupOfParent(parent.id().ns, parent.id().name);
   for (const Kind& kind : kinds) {
-    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.views.Children(kind));
-    if (const absl::Status health = view->health(); !health.ok()) {
+    const absl::StatusOr<View*> view =
+        parts_.views.Children(kind, parts_.writer.stop());
+    if (const absl::Status health =
+            view.ok() ? (*view)->health() : view.status();
+        !health.ok()) {
       const bool optional =
           parent.deleting() || !absl::c_linear_search(spec.children, kind);
       if (optional && ReasonOf(health) == Reason::kKindNotServed) continue;
       return health;
     }
     kinds_.push_back(kind);
-    for (const store::ObjectPtr& stored : view->InGroup(group)) {
+    for (const store::ObjectPtr& stored : (*view)->InGroup(group)) {
       const std::string text = stored->Text();
       ABSL_ASSIGN_OR_RETURN(json::Value child, json::Parse(text));
       if (!IsChild(spec, parent, child)) continue;

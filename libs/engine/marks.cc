@@ -8,8 +8,11 @@
 namespace trimtab::engine {
 namespace {
 
-std::string ChildAnnotation(const ObjectId& child) {
-  return absl::StrCat(child.kind, "/", child.name);
+std::string ChildAnnotation(const Parent& parent, const ObjectId& child) {
+  return absl::StrCat(
+      child.kind, "/",
+      kube::QualifiedName(child.ns == parent.home() ? "" : child.ns,
+                          child.name));
 }
 
 }  // namespace
@@ -57,6 +60,13 @@ json::Value Parent::OwnerReference() const {
           {"blockOwnerDeletion", true}};
 }
 
+bool Parent::Owns(const json::Value& child) const {
+  return absl::c_any_of(json::ArrayAt(child, {"metadata", "ownerReferences"}),
+                        [&](const json::Value& reference) {
+                          return json::StringAt(reference, {"uid"}) == uid();
+                        });
+}
+
 bool Parent::IsNamedBy(const json::Value& reference) const {
   return ObjectId(Kind::Of(reference), id_.ns,
                   json::StringAt(reference, {"name"})) == id_;
@@ -72,7 +82,7 @@ json::Value MarksOf(const Spec& spec, const Parent& parent,
         {kParentNamespaceLabel,
          ns == child.ns ? json::Value() : json::Value(ns)}}},
       {"annotations",
-       {{kChildAnnotation, ChildAnnotation(child)},
+       {{kChildAnnotation, ChildAnnotation(parent, child)},
         {kRetainAnnotation, retain ? json::Value("true") : json::Value()}}}};
 }
 
@@ -101,7 +111,7 @@ Ownership OwnershipOf(const Spec& spec, const Parent& parent,
       AppliedFields(object, spec.FieldManager(), "") != nullptr;
   const std::string_view self =
       json::StringAt(metadata, {"annotations", kChildAnnotation});
-  if (self.empty() ? !applied : self != ChildAnnotation(id))
+  if (self.empty() ? !applied : self != ChildAnnotation(parent, id))
     return {Owner::kNobody};
 
   const json::Value& labels = json::At(metadata, {"labels"});
@@ -151,8 +161,9 @@ Record Record::Of(const Spec& spec, const Parent& parent) {
   if (json::StringAt(stored, {"name"}) != parent.id().name) return record;
   record.restored = json::StringAt(stored, {"uid"}) != parent.uid();
   record.finalized = !record.restored && json::BoolAt(stored, {"finalized"});
+  record.orphaning = !record.restored && json::BoolAt(stored, {"orphaning"});
   for (const json::Value& kind : json::ArrayAt(stored, {"kinds"})) {
-    record.kinds.insert(Kind::Of(kind));
+    if (record.kinds.size() < kMaxKinds) record.kinds.insert(Kind::Of(kind));
   }
   for (const json::Value& child : json::ArrayAt(stored, {"irreplaceable"})) {
     ObjectId id;
@@ -169,7 +180,8 @@ Record Record::Of(const Spec& spec, const Parent& parent) {
 }
 
 json::Value Record::Serialize(const Parent& parent) const {
-  if (kinds.empty() && irreplaceable.empty() && !finalized) return nullptr;
+  if (kinds.empty() && irreplaceable.empty() && !finalized && !orphaning)
+    return nullptr;
   json::Object stored = {{"name", parent.id().name}, {"uid", parent.uid()}};
   json::Array kind_list;
   for (const Kind& kind : kinds) {
@@ -186,6 +198,7 @@ json::Value Record::Serialize(const Parent& parent) const {
   if (!kinds.empty()) stored["kinds"] = std::move(kind_list);
   if (!irreplaceable.empty()) stored["irreplaceable"] = std::move(child_list);
   if (finalized) stored["finalized"] = true;
+  if (orphaning) stored["orphaning"] = true;
   return json::Value(json::Serialize(stored));
 }
 

@@ -16,7 +16,8 @@ inline constexpr char kControllerLabel[] = "trimtab.io/controller";
 inline constexpr char kParentLabel[] = "trimtab.io/parent";
 inline constexpr char kParentNamespaceLabel[] = "trimtab.io/parent-namespace";
 
-// Annotations of a child. The first holds its own kind and name, which tells it
+// Annotations of a child. The first holds its own kind and name (with its
+// namespace, if that is not the parent's), which tells it
 // from a copy of it.
 inline constexpr char kChildAnnotation[] = "trimtab.io/child";
 inline constexpr char kAppliedAnnotation[] = "trimtab.io/applied";
@@ -49,6 +50,8 @@ class Parent {
   // Whether Kubernetes lets an object in `ns` name it as an owner.
   bool CanOwn(std::string_view ns) const;
   json::Value OwnerReference() const;
+  // Whether `child` has an owner reference to this very object.
+  bool Owns(const json::Value& child) const;
   // Whether an owner reference names it, or an earlier object of its name.
   bool IsNamedBy(const json::Value& reference) const;
 
@@ -85,6 +88,8 @@ bool IsDeleting(const json::Value& object);
 // What must be known of a parent after a crash or a restore, and that its
 // children's labels cannot tell. Most parents need none.
 struct Record {
+  static constexpr size_t kMaxKinds = 64;
+
   // Empty if the parent has none, or has one that was copied from another.
   static Record Of(const Spec& spec, const Parent& parent);
 
@@ -101,6 +106,8 @@ struct Record {
   std::set<ObjectId> irreplaceable;
   // Finalize has answered "done".
   bool finalized = false;
+  // The parent was deleted with a request to keep its children.
+  bool orphaning = false;
 };
 
 }  // namespace trimtab::engine

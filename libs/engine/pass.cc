@@ -114,13 +114,19 @@ class Pass {
         Delay(reply.requeue_after_seconds(), absl::InfiniteDuration());
 
     const Children& children = inquiry_.children();
-    ABSL_RETURN_IF_ERROR(Mark(finalizes || HasLooseChildren(),
-                              PlanRecord(spec_, record_, desired_, children)));
-    ChildReport report = WriteChildren(
-        spec_, parent(), desired_, children, parts_.views, parts_.writer,
-        [this] {
-          return hints_.child_gone ? own_.Confirm() : absl::OkStatus();
+    std::vector<Step> steps = PlanChildren(spec_, parent(), desired_, children);
+    const Record record = PlanRecord(spec_, record_, desired_, steps, children);
+    if (record.kinds.size() > Record::kMaxKinds)
+      return Problem(Reason::kInvalidReply,
+                     "a parent has at most 64 unlisted kinds of child");
+    ABSL_RETURN_IF_ERROR(Mark(finalizes || HasLooseChildren(), record));
+    const bool recreating =
+        hints_.child_gone && std::ranges::any_of(steps, [](const Step& step) {
+          return step.action == Step::Action::kCreate;
         });
+    if (recreating) ABSL_RETURN_IF_ERROR(own_.Confirm());
+    ChildReport report =
+        WriteChildren(parts_, own_, desired_, std::move(steps), children);
     result_.conflicts = report.conflicts;
     result_.repairs = std::move(report.repairs);
     ABSL_RETURN_IF_ERROR(report.error);
@@ -171,7 +177,8 @@ class Pass {
   }
 
   absl::StatusOr<KindFacts> Describe(const Kind& kind) {
-    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.views.Children(kind));
+    ABSL_ASSIGN_OR_RETURN(const View* view,
+                          parts_.views.Children(kind, parts_.writer.stop()));
     ABSL_RETURN_IF_ERROR(view->health());
     return view->facts();
   }
@@ -204,8 +211,9 @@ class Pass {
   absl::Status Delete(const std::vector<const json::Value*>& children) {
     std::vector<Order> orders;
     for (const json::Value* child : children) {
-      ABSL_ASSIGN_OR_RETURN(View * view,
-                            parts_.views.Children(Kind::Of(*child)));
+      ABSL_ASSIGN_OR_RETURN(
+          View * view,
+          parts_.views.Children(Kind::Of(*child), parts_.writer.stop()));
       orders.push_back(Order::On(*child, cluster::api::Write::VERB_DELETE,
                                  nullptr, view, "delete"));
     }
@@ -215,7 +223,12 @@ class Pass {
   absl::Status TearDown() {
     ABSL_RETURN_IF_ERROR(inquiry_.Gather(parent(), record_));
     const bool finalizes = spec_.finalizes(parent().object());
-    if (finalizes && !record_.finalized) ABSL_RETURN_IF_ERROR(Finalize());
+    record_.orphaning = IsOrphaning();
+    record_.restored = false;
+    if (finalizes && !record_.finalized) {
+      if (record_.orphaning) ABSL_RETURN_IF_ERROR(own_.Mark(true, record_));
+      ABSL_RETURN_IF_ERROR(Finalize());
+    }
 
     std::vector<const json::Value*> doomed;
     std::vector<std::string> lingering;
@@ -226,11 +239,10 @@ class Pass {
     }
     if (lingering.empty()) {
       ABSL_RETURN_IF_ERROR(CheckNoneIsLeft());
-      return own_.Mark(false, record_);
+      return own_.Mark(false, Record::Of(spec_, parent()));
     }
     // Finalize might not say "done" again once the children have gone.
     record_.finalized = finalizes;
-    record_.restored = false;
     ABSL_RETURN_IF_ERROR(own_.Mark(true, record_));
     if (doomed.empty()) return Wait(Reason::kFinalizing, std::move(lingering));
     result_.follow_up = true;
@@ -255,15 +267,19 @@ class Pass {
   }
 
   // `kubectl delete --cascade=orphan` asks for the children to stay. It shows
-  // in a finalizer at first, and later in their missing owner references.
+  // in a finalizer for a moment, and after that in their missing owner
+  // references.
+  bool IsOrphaning() const {
+    return record_.orphaning || hints_.orphaning ||
+           parent().HasFinalizer("orphan") ||
+           std::ranges::any_of(inquiry_.children(), [&](const auto& entry) {
+             return parent().CanOwn(entry.first.ns) &&
+                    !IsRetained(entry.second) && !parent().Owns(entry.second);
+           });
+  }
+
   bool GoesWithParent(const json::Value& child) const {
-    if (IsRetained(child) || hints_.orphaning ||
-        parent().HasFinalizer("orphan"))
-      return false;
-    return !parent().CanOwn(ObjectId::Of(child).ns) ||
-           std::ranges::any_of(
-               json::ArrayAt(child, {"metadata", "ownerReferences"}),
-               [&](const json::Value& it) { return parent().IsNamedBy(it); });
+    return !record_.orphaning && !IsRetained(child);
   }
 
   // Nothing else would delete a loose child that the view has not seen yet.
@@ -289,12 +305,17 @@ class Pass {
     return absl::OkStatus();
   }
 
-  absl::Status Redacted(const absl::Status& problem) const {
-    if (problem.ok()) return problem;
-    std::string message(problem.message());
+  void Blank(std::string& message) const {
+    if (message.empty()) return;
     inquiry_.RedactShown(message);
     Redact(parent().object(), message);
     for (const DesiredChild& child : desired_) Redact(child.object, message);
+  }
+
+  absl::Status Redacted(const absl::Status& problem) const {
+    if (problem.ok()) return problem;
+    std::string message(problem.message());
+    Blank(message);
     return Problem(ReasonOf(problem), absl::Status(problem.code(), message));
   }
 
@@ -308,6 +329,12 @@ class Pass {
   // Puts the outcome where the user looks: in the status and in events.
   void Report(const absl::Status& outcome) {
     absl::Status& problem = result_.problem = Redacted(outcome);
+    for (std::string& line : result_.waiting_for) Blank(line);
+    for (v1::Event& event : events_) Blank(*event.mutable_message());
+    if (wish_.conditions) {
+      for (v1::Condition& condition : *wish_.conditions)
+        Blank(*condition.mutable_message());
+    }
     if (ReasonOf(problem) == Reason::kInvalidSpec) result_.waits = true;
     if (parts_.writer.stop().stop_requested() || !WorthTelling(problem)) return;
 

@@ -22,8 +22,10 @@ const json::Value* Find(const Children& children, const ObjectId& id) {
 // parent's predecessor and, on a child that is never applied again, its marks.
 json::Value Mend(const Spec& spec, const Parent& parent,
                  const DesiredChild& child, const json::Value& live) {
-  const bool create_only = child.update == v1::Child::UPDATE_CREATE_ONLY;
-  const bool owned = !child.retain && parent.CanOwn(child.id.ns);
+  const bool keep = child.update == v1::Child::UPDATE_KEEP;
+  const bool applied = !keep && child.update != v1::Child::UPDATE_CREATE_ONLY;
+  const bool retain = keep ? IsRetained(live) : child.retain;
+  const bool owned = !retain && parent.CanOwn(child.id.ns);
   const json::Value& metadata = json::At(live, {"metadata"});
   json::Array references;
   bool stale = false;
@@ -38,8 +40,8 @@ json::Value Mend(const Spec& spec, const Parent& parent,
       stale = true;
     }
   }
-  if (!stale && !create_only) return nullptr;
-  json::Value patch = MarksOf(spec, parent, child.id, child.retain);
+  if (!stale && applied) return nullptr;
+  json::Value patch = MarksOf(spec, parent, child.id, retain);
   json::Value marked = metadata;
   json::MergePatch(marked, patch);
   if (!stale && current == owned && marked == metadata) return nullptr;
@@ -68,8 +70,8 @@ std::string DescribeDeletion(const json::Value& object) {
 
 Step PlanChild(const Spec& spec, const Parent& parent,
                const DesiredChild& child, const json::Value* live) {
-  if (child.update == v1::Child::UPDATE_KEEP) return {};
-  if (live == nullptr) return {Action::kCreate};
+  const bool keep = child.update == v1::Child::UPDATE_KEEP;
+  if (live == nullptr) return {keep ? Action::kNothing : Action::kCreate};
 
   const Ownership ownership = OwnershipOf(spec, parent, *live);
   if (ownership.owner == Owner::kSomeoneElse) {
@@ -83,12 +85,13 @@ Step PlanChild(const Spec& spec, const Parent& parent,
                     " exists and is not this parent's: delete it, or set the "
                     "Controller's spec.adopt"};
   }
+  if (keep && IsDeleting(*live)) return {};
   if (IsDeleting(*live))
     return {.action = Action::kWait, .note = DescribeDeletion(*live)};
   if (json::Value patch = Mend(spec, parent, child, *live); !patch.is_null()) {
     return {Action::kMend, std::move(patch)};
   }
-  if (child.update == v1::Child::UPDATE_CREATE_ONLY) return {};
+  if (keep || child.update == v1::Child::UPDATE_CREATE_ONLY) return {};
 
   const std::string manager = spec.FieldManager();
   if (auto entries = Unshare(*live, manager)) {
@@ -155,7 +158,7 @@ std::vector<const json::Value*> PlanPrune(std::span<const DesiredChild> desired,
 
 Record PlanRecord(const Spec& spec, const Record& before,
                   std::span<const DesiredChild> desired,
-                  const Children& children) {
+                  std::span<const Step> steps, const Children& children) {
   Record record;
   const auto note = [&](const Kind& kind) {
     if (!absl::c_linear_search(spec.children, kind)) record.kinds.insert(kind);
@@ -165,8 +168,11 @@ Record PlanRecord(const Spec& spec, const Record& before,
   for (const auto& [id, child] : children) {
     if (before.irreplaceable.contains(id)) record.irreplaceable.insert(id);
   }
-  for (const DesiredChild& child : desired) {
-    if (child.update == v1::Child::UPDATE_KEEP) continue;
+  for (size_t i = 0; i < desired.size(); ++i) {
+    const DesiredChild& child = desired[i];
+    if (child.update == v1::Child::UPDATE_KEEP ||
+        steps[i].action == Action::kWait)
+      continue;
     note(child.kind);
     if (child.retain || child.update == v1::Child::UPDATE_CREATE_ONLY) {
       record.irreplaceable.insert(child.id);

@@ -46,10 +46,10 @@ std::vector<Step> PlanChildren(const Spec& spec, const Parent& parent,
 std::vector<const json::Value*> PlanPrune(std::span<const DesiredChild> desired,
                                           const Children& children);
 
-// The parent's record once `desired` is written. It keeps what `children` still
+// The parent's record once `steps` are taken. It keeps what `children` still
 // need.
 Record PlanRecord(const Spec& spec, const Record& before,
                   std::span<const DesiredChild> desired,
-                  const Children& children);
+                  std::span<const Step> steps, const Children& children);
 
 }  // namespace trimtab::engine

@@ -138,6 +138,20 @@ TEST_F(PlanTest, AReferenceToAnEarlierParentIsMendedFirst) {
             json::Array(1, parent_.OwnerReference()));
 }
 
+TEST_F(PlanTest, AKeptChildGetsItsReferenceBackAndAWaitingOneIsNotRecorded) {
+  child_.update = v1::Child::UPDATE_KEEP;
+  EXPECT_EQ(Plan(Live()).action, Action::kNothing);
+  EXPECT_EQ(Plan(Merged(Live(), "{metadata: {ownerReferences: null}}")).action,
+            Action::kMend);
+  child_.update = v1::Child::UPDATE_CREATE_ONLY;
+  for (const Action action : {Action::kWait, Action::kCreate}) {
+    const Step step{action};
+    EXPECT_EQ(PlanRecord(spec_, {}, {&child_, 1}, {&step, 1}, {})
+                  .irreplaceable.size(),
+              action == Action::kCreate ? 1U : 0U);
+  }
+}
+
 TEST_F(PlanTest, ARecordKnowsARestoreFromACopy) {
   const Record record{.irreplaceable = {child_.id}};
   json::Value marked = parent_.object();

@@ -182,6 +182,8 @@ void View::RetireOverlays(std::vector<Change>& changes) {
     }
     const bool ours = stored && overlay.object &&
                       stored->revision() == overlay.object->revision();
+    if (options_.shared && (overlay.before || stored))
+      changes.push_back({overlay.before, stored});
     if (!ours && stored != overlay.object)
       changes.push_back({overlay.object, std::move(stored)});
     it = overlays_.erase(it);
@@ -196,10 +198,14 @@ store::ObjectPtr View::Visible(std::string_view key) const {
 void View::Wrote(const store::Header& object) {
   const absl::MutexLock lock(mutex_);
   if (object.revision <= revision_) return;
-  Overlay& overlay = overlays_[store::KeyOf(object.ns, object.name)];
+  const auto [slot, first] =
+      overlays_.try_emplace(store::KeyOf(object.ns, object.name));
+  Overlay& overlay = slot->second;
   if (object.revision <= overlay.revision) return;
-  overlay = {std::make_shared<store::Object>(object, object.text, nullptr),
-             object.revision};
+  overlay = {
+      .object = std::make_shared<store::Object>(object, object.text, nullptr),
+      .revision = object.revision,
+      .before = first ? store_.Find(slot->first) : overlay.before};
 }
 
 void View::Deleted(const std::string& key, std::string_view uid) {

@@ -31,9 +31,11 @@ class View {
     cluster::api::WatchRequest request;
     // Sorts objects into groups for InGroup. Optional.
     std::function<std::string(const store::Object&)> group_of;
-    // Not called for a change that Wrote has already shown.
     std::function<void(const Change&)> on_change;
     std::function<void()> on_health;
+    // Call `on_change` even for what Wrote has already shown, since it matters
+    // to more than its writer.
+    bool shared = false;
   };
 
   View(cluster::Cluster& cluster, Options options);
@@ -68,6 +70,7 @@ class View {
     store::ObjectPtr object;
     uint64_t revision = 0;
     std::string deleted_uid;
+    store::ObjectPtr before;  // What was visible until then.
   };
 
   void Loop(const std::stop_token& stop);

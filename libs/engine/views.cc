@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "libs/engine/problem.h"
 #include "libs/kube/selector.h"
 
 namespace trimtab::engine {
 namespace {
-
-constexpr size_t kMaxChildKinds = 128;
 
 std::string AllChildren(const Spec& spec) {
   return absl::StrCat(kControllerLabel, "=", spec.name);
@@ -60,7 +59,8 @@ std::unique_ptr<View> Views::Make(Role role, const Kind& kind,
                             [this, role, kind](const View::Change& change) {
                               listener_.on_change(role, kind, change);
                             },
-                        .on_health = listener_.on_health};
+                        .on_health = listener_.on_health,
+                        .shared = role == Role::kRelated};
   if (role == Role::kChild) options.group_of = GroupOfChild;
   cluster::api::Query& query = *options.request.mutable_query();
   *query.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
@@ -88,10 +88,12 @@ View* Views::Related(const Kind& kind) {
   return found == related_.end() ? nullptr : found->second.get();
 }
 
-absl::StatusOr<View*> Views::Children(const Kind& kind) {
-  const absl::MutexLock lock(mutex_);
-  if (const auto found = children_.find(kind); found != children_.end()) {
-    return found->second.get();
+absl::StatusOr<View*> Views::Children(const Kind& kind,
+                                      const std::stop_token& stop) {
+  {
+    const absl::ReaderMutexLock lock(mutex_);
+    if (const auto found = children_.find(kind); found != children_.end())
+      return found->second.get();
   }
   if (!spec_.any_child_kind) {
     return Problem(
@@ -99,13 +101,16 @@ absl::StatusOr<View*> Views::Children(const Kind& kind) {
         absl::StrCat(kind.kind, " in ", kind.api_version,
                      " is not among the Controller's spec.children"));
   }
-  if (children_.size() >= kMaxChildKinds) {
-    return Problem(Reason::kInvalidReply,
-                   "a controller has at most 128 kinds of child");
-  }
-  auto& view = children_[kind] = Make(Role::kChild, kind, AllChildren(spec_));
-  view->Start();
-  return view.get();
+  // A view lasts as long as the controller, so made-up kinds must not get one.
+  std::unique_ptr<View> made = Make(Role::kChild, kind, AllChildren(spec_));
+  const absl::Status served = made->Describe(stop);
+  if (absl::IsFailedPrecondition(served) || absl::IsInvalidArgument(served))
+    return Problem(Reason::kKindNotServed, served.message());
+  ABSL_RETURN_IF_ERROR(served);
+  const absl::MutexLock lock(mutex_);
+  const auto [view, added] = children_.try_emplace(kind, std::move(made));
+  if (added) view->second->Start();
+  return view->second.get();
 }
 
 absl::Status Views::health() const {

@@ -37,9 +37,9 @@ class Views {
   View& parents() { return *parents_; }
   // Null for a kind that the spec does not list.
   View* Related(const Kind& kind);
-  // Starts a view of an unlisted kind if the spec allows any. Otherwise the
-  // problem is InvalidReply.
-  absl::StatusOr<View*> Children(const Kind& kind);
+  // Starts a view of an unlisted kind if the spec allows any and it is served.
+  // Otherwise the problem is InvalidReply or KindNotServed.
+  absl::StatusOr<View*> Children(const Kind& kind, const std::stop_token& stop);
 
   // The first problem among the kinds that the spec lists; one that will not
   // pass by itself goes before one that may.

@@ -46,9 +46,18 @@ std::string Election::OtherLeader() const {
   return other_leader_;
 }
 
+// A leader must get back to Loop when its term ends, to have its writes
+// cancelled.
+absl::Duration Election::Patience() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  const absl::Duration left = leading_until_ - os::Monotonic();
+  return left > absl::ZeroDuration() ? std::min(left, options_.duration / 3)
+                                     : options_.duration / 6;
+}
+
 absl::Status Election::Campaign(const std::stop_token& stop) {
   Request request{.path = collection_ + "/" + Escape(options_.name),
-                  .timeout = options_.duration / 3};
+                  .timeout = Patience()};
   const auto stored = client_.Send(request, stop);
   json::Value lease;
   if (absl::IsNotFound(stored.status())) {
@@ -96,6 +105,7 @@ absl::Status Election::Campaign(const std::stop_token& stop) {
   request.method = stored.ok() ? "PUT" : "POST";
   if (!stored.ok()) request.path = collection_;
   request.body = json::Serialize(lease);
+  request.timeout = Patience();
   ABSL_RETURN_IF_ERROR(client_.Send(request, stop).status());
 
   const absl::MutexLock lock(mutex_);

@@ -41,6 +41,7 @@ class Election {
   std::string OtherLeader() const;
 
  private:
+  absl::Duration Patience() const;
   absl::Status Campaign(const std::stop_token& stop);
   void Release();
   void Loop(const std::stop_token& stop);

@@ -13,6 +13,7 @@ v1::ControllerInfo Roster::Entry::Info() const {
     info.set_state(state);
     info.set_reason(reason);
     info.set_message(message);
+    info.set_prune_braked(braked);
     return info;
   }
   const engine::Controller::Report report = controller->report();
