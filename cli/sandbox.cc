@@ -39,10 +39,10 @@ absl::Status ShowWebsite(const sandbox::Suite& suite) {
                       suite.root() + "/examples/website/website.yaml"})
             .status());
   }
-  const absl::Status ready = plane
-                                 .Kubectl({"wait", "--for=condition=Ready",
-                                           "website/hello", "--timeout=60s"})
-                                 .status();
+  absl::Status ready = plane
+                           .Kubectl({"wait", "--for=condition=Ready",
+                                     "website/hello", "--timeout=60s"})
+                           .status();
   ABSL_ASSIGN_OR_RETURN(
       const std::string parent,
       plane.Kubectl({"get", "controllers,websites", "-o", "wide"}));

@@ -1,8 +1,11 @@
 // trimtab status, explain and release, as the person on call runs them.
+#include <filesystem>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "integration_tests/rig/operator.h"
 #include "integration_tests/rig/rpc.h"
+#include "libs/os/file.h"
 
 namespace trimtab::rig {
 namespace {
@@ -51,12 +54,15 @@ rules: [{apiGroups: [test.trimtab.io, trimtab.io], resources: [widgets, controll
     arguments.insert(arguments.begin(), TheSuite().root() + "/cli/trimtab");
     arguments.insert(arguments.end(), {"-n", name_});
     const os::Outcome outcome =
-        os::Run({std::move(arguments), {{"KUBECONFIG", kubeconfig_}}}).value();
+        os::Run({std::move(arguments),
+                 {{"KUBECONFIG", kubeconfig_}, {"PATH", path_}}})
+            .value();
     return outcome.exit_code == 0
                ? outcome.output
                : absl::StrCat("exit ", outcome.exit_code, ": ", outcome.error);
   }
 
+  std::string path_ = os::Environment("PATH");
   const std::string kubeconfig_ = TheFolder().Path(name_ + ".kubeconfig");
 };
 
@@ -151,6 +157,33 @@ TEST_F(CliTest,
   EXPECT_EQ(Field("Widget/w", "/metadata/finalizers"),
             R"(["example.com/other"])");
   ASSERT_EVENTUALLY(Exists("Controller/$N"), false);
+}
+
+// There is no node here, so the real kubectl can only be seen to accept the
+// call. A script that answers as kubectl does stands in for the tunnel.
+TEST_F(CliTest, ALeaderThatIsAPodIsReachedByPortForward) {
+  Apply(R"(
+{kind: Pod, metadata: {name: leader, namespace: trimtab-system}, spec: {containers: [{name: c, image: i}]}}
+---
+kind: Lease
+metadata: {name: trimtab-orchestrator-podded, namespace: trimtab-system, annotations: {trimtab.io/address: 'unused:9443'}}
+spec: {holderIdentity: leader_1}
+)");
+  EXPECT_THAT(Trimtab({"status", "--context", "trimtab-sandbox"}),
+              HasSubstr("unable to forward port because pod is not running"));
+
+  const std::string script = TheFolder().Path("kubectl");
+  ASSERT_OK(os::WriteFile(
+      script,
+      absl::StrCat(
+          "#!/bin/sh\necho \"$*\" >\"$0.arguments\"\necho 'Forwarding from ",
+          AddressOf("orchestrator"), " -> 9443'\nexec sleep 600\n")));
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  path_ = TheFolder().Path("") + ":" + path_;
+  EXPECT_THAT(Trimtab({"status"}), ContainsRegex("podded +leader +- +up\n"));
+  EXPECT_THAT(os::ReadFile(script + ".arguments").value(),
+              HasSubstr("--namespace=trimtab-system pod/leader :9443"));
+  Delete("Lease/trimtab-system/trimtab-orchestrator-podded");
 }
 
 TEST_F(CliTest, MistakesAreNamed) {

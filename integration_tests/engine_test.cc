@@ -137,6 +137,12 @@ TEST_F(EngineTest, ABadControllerNamesTheCauseAndDeletesNothing) {
     Declare(spec);
     ASSERT_EVENTUALLY(Ready("Controller/$N"), HasSubstr(condition));
   }
+  Operate();
+  Widget("typo",
+         "{children: [{object: {apiVersion: v1, kind: Secret, metadata: {name: "
+         "s}, dta: {}}}, {object: {apiVersion: v1, kind: ConfigMap, metadata: "
+         "{name: s}, dta: {}}}]}");
+  ASSERT_EVENTUALLY(Ready("Widget/typo"), StartsWith("False WriteFailed"));
   Operate("{children: []}");
   ASSERT_EVENTUALLY(
       Ready("Widget/w"),

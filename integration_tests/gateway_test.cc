@@ -7,6 +7,7 @@
 #include "integration_tests/rig/audit.h"
 #include "integration_tests/rig/history.h"
 #include "integration_tests/rig/world.h"
+#include "libs/json/yaml.h"
 #include "libs/os/file.h"
 
 namespace trimtab::rig {
@@ -89,7 +90,7 @@ TEST_F(GatewayTest, ALargeSnapshotComesInBoundedChunks) {
   const History history(Client(), QueryOf("ConfigMap"));
   ASSERT_EVENTUALLY(history.Current(), true);
   EXPECT_THAT(history.view(), SizeIs(620));
-  EXPECT_LT(history.largest_message(), 1'200'000U);
+  EXPECT_LT(history.largest_message(), 200'000U);
   EXPECT_LT(Metric("gateway", "trimtab_gateway_cached_bytes"), 620 * 800);
 }
 
@@ -498,6 +499,39 @@ TEST_F(GatewayTest,
   EXPECT_THAT(janitor->Abandon(request, {}),
               Fails(Code::kInvalidArgument, "trimtab.io/"));
   EXPECT_EQ(Field("Widget/w", "/metadata/finalizers"), R"(["example.com/a"])");
+}
+
+TEST_F(GatewayTest, RealUsersCrdsPassThroughAsKubectlReadsThem) {
+  const std::string data = os::Environment("TRIMTAB_PEER_DATA");
+  if (data.empty()) GTEST_SKIP() << "TRIMTAB_PEER_DATA is not set";
+  const std::string token = TokenOf(Grant("installer", kEverything, true));
+  const History history(Gateway(token), QueryOf("CustomResourceDefinition"));
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator(data + "/crds")) {
+    if (file.path().extension() != ".yaml") continue;
+    SCOPED_TRACE(file.path());
+    const json::Value crd =
+        json::ParseYaml(os::ReadFile(file.path()).value()).value().at(0);
+    EXPECT_TRUE(crd == json::Parse(TheSuite()
+                                       .plane()
+                                       .Kubectl({"create", "--dry-run=client",
+                                                 "--validate=false", "-o",
+                                                 "json", "-f", file.path()})
+                                       .value())
+                           .value());
+    Write write =
+        WriteOf(Write::VERB_APPLY,
+                absl::StrCat("CustomResourceDefinition/",
+                             json::StringAt(crd, {"metadata", "name"})));
+    write.set_body(json::Serialize(crd));
+    ASSERT_OK(Send(*Gateway(token), write));
+    ASSERT_EVENTUALLY(
+        json::Parse(history.Object("/" + write.name())).value_or(nullptr) ==
+            Get("CustomResourceDefinition/" + write.name()),
+        true);
+    ++count;
+  }
+  EXPECT_GT(count, 0);
 }
 
 // The client that every service uses, with kubeconfigs as people have them.

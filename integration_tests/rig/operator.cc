@@ -74,7 +74,7 @@ class ScriptedReconciler::Service : public v1::Reconciler::Service {
     const auto script = shared_script;
     mutex.unlock();
     auto reply = script(request);
-    if (reply.ok()) response = *std::move(reply);
+    if (reply.ok()) response = std::move(*reply);
     return serving::ToGrpc(reply.status());
   }
 };

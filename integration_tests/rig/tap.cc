@@ -58,7 +58,7 @@ class Tap::Service : public api::Gateway::Service {
 
   grpc::Status Write(Context* context, const api::WriteRequest* request,
                      api::WriteResponse* response) override {
-    const grpc::Status lost(grpc::StatusCode::UNAVAILABLE, "lost on the way");
+    grpc::Status lost(grpc::StatusCode::UNAVAILABLE, "lost on the way");
     for (const api::Write& write : request->writes()) {
       mutex.lock();
       const auto [first, then] = hooks;

@@ -359,11 +359,9 @@ std::string WorldTest::TokenOf(const kube::ServiceAccount& account) const {
 std::unique_ptr<cluster::Cluster> WorldTest::Gateway(
     const std::string& token, const std::string& address) {
   return cluster::ThroughGateway(
-      serving::Dial(
-          {.address = address,
-           .peer_id =
-               "spiffe://cluster.local/ns/trimtab-system/sa/trimtab-gateway",
-           .ca_pem = Must(os::ReadFile(TheSuite().ca_file()))}),
+      serving::Dial({.address = address,
+                     .peer_id = sandbox::IdOf("gateway"),
+                     .ca_pem = Must(os::ReadFile(TheSuite().ca_file()))}),
       [token] { return token; });
 }
 

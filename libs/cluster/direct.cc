@@ -234,7 +234,8 @@ absl::StatusOr<api::ListResponse> DirectCluster::List(
                      stop);
     if (!body.ok()) return Diagnose(body.status(), kind, stop);
   } while (body->size() > kMaxPageBytes && (limit /= 4) > 0);
-  ABSL_ASSIGN_OR_RETURN(const Page page, Page::Scan(*body));
+  json::ArraySplitter splitter;
+  ABSL_ASSIGN_OR_RETURN(const Page page, Page::Scan(*body, splitter));
   api::ListResponse response;
   for (const std::string_view item : page.items) {
     if (indexed.empty() || absl::c_linear_search(json::ScalarsAt(item, indexed),

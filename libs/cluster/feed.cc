@@ -10,20 +10,32 @@ namespace {
 
 using Response = api::WatchResponse;
 
+// Subscribers are served one after another on one thread, so remembering the
+// last object decompresses a change once for all of them.
+const std::string& TextOf(const store::ObjectPtr& object) {
+  thread_local std::weak_ptr<const store::Object> last;
+  thread_local std::string text;
+  if (last.lock() != object) {
+    last = object;
+    text = object->Text();
+  }
+  return text;
+}
+
 void AddEvent(const Change& change, const Filter& filter, Response& message) {
   if (change.before && change.after &&
       !filter.Notices(*change.before, *change.after)) {
     return;
   }
-  const store::Object& object = *(change.after ? change.after : change.before);
+  const store::ObjectPtr& object = change.after ? change.after : change.before;
   api::Event& event = *message.add_events();
   event.set_type(!change.before ? api::Event::TYPE_ADDED
                  : change.after ? api::Event::TYPE_MODIFIED
                  : change.left  ? api::Event::TYPE_LEFT
                                 : api::Event::TYPE_DELETED);
-  event.set_namespace_(object.ns());
-  event.set_name(object.name());
-  event.set_object(filter.Render(object.Text()));
+  event.set_namespace_(object->ns());
+  event.set_name(object->name());
+  event.set_object(filter.Render(TextOf(object)));
 }
 
 }  // namespace

@@ -14,7 +14,7 @@
 namespace trimtab::cluster {
 namespace {
 
-constexpr int kPageSize = 500;
+constexpr size_t kPageSize = 500;
 constexpr size_t kMaxEventBytes = size_t{64} << 20;
 
 uint64_t RevisionOf(std::string_view resource_version) {
@@ -32,18 +32,15 @@ absl::StatusOr<T> Upstream(absl::StatusOr<T> parsed) {
 
 }  // namespace
 
-absl::StatusOr<Page> Page::Scan(std::string_view body) {
+absl::StatusOr<Page> Page::Scan(std::string& body,
+                                json::ArraySplitter& splitter) {
+  Page page;
   ABSL_ASSIGN_OR_RETURN(const json::Members list,
-                        Upstream(json::ScanObject(body)));
+                        Upstream(splitter.Split(body, "items", page.items)));
   ABSL_ASSIGN_OR_RETURN(const json::Members metadata,
                         Upstream(json::ScanObject(list.Find("metadata"))));
-  Page page{
-      .resource_version = std::string(metadata.FindString("resourceVersion")),
-      .next = json::ScalarText(metadata.Find("continue"))};
-  if (list.Find("items") != "null") {
-    ABSL_ASSIGN_OR_RETURN(page.items,
-                          Upstream(json::ScanArray(list.Find("items"))));
-  }
+  page.resource_version = metadata.FindString("resourceVersion");
+  page.next = json::ScalarText(metadata.Find("continue"));
   return page;
 }
 
@@ -107,17 +104,23 @@ absl::Status Reflector::List(const std::stop_token& stop) {
   const absl::Time start = os::Monotonic();
   feed_.BeginList();
   std::vector<store::ObjectPtr> listed;
+  // Smaller pages keep a second list's buffers below the size of the cache.
+  const size_t limit = listed_ == 0
+                           ? kPageSize
+                           : std::clamp<size_t>(listed_ / 40, 100, kPageSize);
+  json::ArraySplitter splitter;
+  std::string body;
   Page page;
   do {
     // With no resourceVersion, even a lagging API server gives current state.
     ABSL_ASSIGN_OR_RETURN(
-        const std::string body,
-        client_.Send(
-            {.path = absl::StrCat(path_, "&limit=", kPageSize,
-                                  "&continue=", kube::Escape(page.next)),
-             .timeout = watch_period_ * 2 + absl::Seconds(5)},
-            stop));
-    ABSL_ASSIGN_OR_RETURN(page, Page::Scan(body));
+        body, client_.Send(
+                  {.path = absl::StrCat(path_, "&limit=", limit,
+                                        "&continue=", kube::Escape(page.next)),
+                   .timeout = watch_period_ * 2 + absl::Seconds(5),
+                   .spare = &body},
+                  stop));
+    ABSL_ASSIGN_OR_RETURN(page, Page::Scan(body, splitter));
     for (const std::string_view item : page.items) {
       const std::string text = Page::Complete(item, *resource_);
       ABSL_ASSIGN_OR_RETURN(const store::Header header,
@@ -136,6 +139,7 @@ absl::Status Reflector::List(const std::stop_token& stop) {
   ABSL_RETURN_IF_ERROR(TellLeftFromDeleted(changes, stop));
   feed_.EndList(changes, revision);
   resource_version_ = page.resource_version;
+  listed_ = listed.size();
   // Tokens from the future can keep a cache listing a tenth of the time at
   // most.
   next_catch_up_ = os::Monotonic() + (os::Monotonic() - start) * 9;

@@ -9,6 +9,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "libs/cluster/feed.h"
+#include "libs/json/scan.h"
 #include "libs/kube/client.h"
 #include "libs/kube/discovery.h"
 #include "libs/store/object.h"
@@ -17,7 +18,8 @@ namespace trimtab::cluster {
 
 // One page of a list. The views point into the response's body.
 struct Page {
-  static absl::StatusOr<Page> Scan(std::string_view body);
+  static absl::StatusOr<Page> Scan(std::string& body,
+                                   json::ArraySplitter& splitter);
 
   // The item as a whole object: lists of built-in kinds leave out the
   // apiVersion and the kind.
@@ -64,6 +66,7 @@ class Reflector {
   std::shared_ptr<const kube::Resource> resource_;
   std::string path_;
   std::string resource_version_;
+  size_t listed_ = 0;
   absl::Time next_catch_up_ = absl::InfinitePast();
 
   absl::Mutex mutex_;

@@ -11,7 +11,8 @@
 namespace trimtab::cluster {
 namespace {
 
-constexpr size_t kMessageBytes = size_t{1} << 20;
+// Small enough to stay in the CPU's cache on its way through gRPC and TLS.
+constexpr size_t kMessageBytes = size_t{128} << 10;
 
 const store::Object& Subject(const Change& change) {
   return *(change.after ? change.after : change.before);

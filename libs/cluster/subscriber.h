@@ -71,7 +71,7 @@ class Subscriber {
   // too much, detaches. Returns whether the change concerns it.
   bool Push(const Change& change);
 
-  // Takes about 1 MiB at most. `feed_revision` is how far Push has come.
+  // Takes about 128 KiB at most. `feed_revision` is how far Push has come.
   Delivery Take(uint64_t feed_revision);
 
   size_t queued_bytes() const { return queued_bytes_; }

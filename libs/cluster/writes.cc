@@ -95,7 +95,9 @@ void Pin(const api::Preconditions& must, json::Value& target) {
 }
 
 absl::StatusOr<std::string> PinnedObject(const Write& write) {
-  ABSL_ASSIGN_OR_RETURN(json::Value body, json::ParseObject(write.body()),
+  json::Arena arena(write.body().size() * 4);
+  ABSL_ASSIGN_OR_RETURN(json::Value body,
+                        json::ParseObject(write.body(), &arena),
                         _.SetPrepend() << "the body is ");
   if (write.preconditions().ByteSizeLong() != 0) {
     Pin(write.preconditions(), json::Ensure(body, {"metadata"}));
@@ -169,6 +171,9 @@ absl::StatusOr<kube::Request> RequestFor(const Write& write,
       ABSL_ASSIGN_OR_RETURN(const std::string body, PinnedObject(write));
       request.body = EscapeForYaml(body);
       request.content_type = "application/apply-patch+yaml";
+      // An apply refuses unknown fields anyway, and the check would only make
+      // the API server parse the body a second time.
+      request.path += "&fieldValidation=Ignore";
       if (write.force()) request.path += "&force=true";
       return request;
     }

@@ -45,7 +45,7 @@ class ChildWriter {
     std::vector<Order> orders;
     std::erase_if(tasks, [&](Task& task) {
       std::optional<Order> order = OrderFor(task);
-      if (order) orders.push_back(*std::move(order));
+      if (order) orders.push_back(std::move(*order));
       return !order;
     });
     auto results = writer_.Send(orders);
@@ -55,8 +55,12 @@ class ChildWriter {
       const Action action = task.step.action;
       absl::Status status = results[i].status();
       if (status.ok() && action == Action::kMend) {
-        Plan(task, *std::move(results[i]));
-        again.push_back(std::move(task));
+        absl::StatusOr<json::Value> live = json::Parse(*results[i]);
+        status = live.status();
+        if (live.ok()) {
+          Plan(task, *std::move(live));
+          again.push_back(std::move(task));
+        }
       } else if (absl::IsAborted(status) && action == Action::kCreate) {
         status = LookUp(task);
         if (status.ok()) again.push_back(std::move(task));

@@ -271,8 +271,10 @@ void Controller::Visit(const std::string& key) {
                 term_.get_token());
   mutex_.unlock();
 
-  PassResult result = RunPass(
-      {spec_, views_, needs_, brake_, *reconciler_, writer}, hints, *parent);
+  json::Arena arena(32768);
+  PassResult result =
+      RunPass({spec_, views_, needs_, brake_, *reconciler_, writer, arena},
+              hints, *parent);
 
   const absl::MutexLock lock(mutex_);
   if (!result.problem.ok()) tracker.hints.child_gone |= hints.child_gone;

@@ -59,7 +59,8 @@ absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
     kinds_.push_back(kind);
     for (const store::ObjectPtr& stored : (*view)->InGroup(group)) {
       const std::string text = stored->Text();
-      ABSL_ASSIGN_OR_RETURN(json::Value child, json::Parse(text));
+      ABSL_ASSIGN_OR_RETURN(json::Value child,
+                            json::Parse(text, &parts_.arena));
       if (!IsChild(spec, parent, child)) continue;
       if (children_.emplace(ObjectId::Of(child), std::move(child)).second) {
         child_texts_.push_back(ForReconciler(text));

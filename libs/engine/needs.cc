@@ -45,7 +45,7 @@ absl::StatusOr<std::vector<store::ObjectPtr>> Answer(const Spec& spec,
                                                      bool lenient) {
   const View& view = *views.Related(need.kind);
   std::vector<store::ObjectPtr> objects;
-  if (const absl::Status health = view.health(); !health.ok()) {
+  if (absl::Status health = view.health(); !health.ok()) {
     if (lenient && ReasonOf(health) == Reason::kKindNotServed) return objects;
     return health;
   }

@@ -9,7 +9,8 @@ namespace trimtab::engine {
 using Write = cluster::api::Write;
 
 absl::Status ParentWriter::Send(const Order& order) {
-  ABSL_ASSIGN_OR_RETURN(json::Value stored, parts_.writer.Send(order));
+  ABSL_ASSIGN_OR_RETURN(const std::string text, parts_.writer.Send(order));
+  ABSL_ASSIGN_OR_RETURN(json::Value stored, json::Parse(text, &parts_.arena));
   parent_ = Parent(std::move(stored));
   confirmed_ = true;
   return absl::OkStatus();

@@ -380,7 +380,7 @@ class Pass {
 
 PassResult RunPass(const PassParts& parts, const PassHints& hints,
                    const store::Object& parent) {
-  absl::StatusOr<json::Value> object = json::Parse(parent.Text());
+  absl::StatusOr<json::Value> object = json::Parse(parent.Text(), &parts.arena);
   if (!object.ok()) {
     return {.problem = Problem(Reason::kInvalidSpec, object.status()),
             .waits = true};

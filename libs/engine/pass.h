@@ -29,6 +29,7 @@ struct PassParts {
   PruneBrake& brake;
   Reconciler& reconciler;
   Writer& writer;
+  json::Arena& arena;
 };
 
 // What the controller knows of the parent's past.

@@ -108,7 +108,8 @@ TEST_F(PlanTest, OnlyOurOwnIsOurs) {
 TEST_F(PlanTest, LabelsInAnotherNamespaceMakeNoChild) {
   const json::Value forged =
       Merged(Live(),
-             "{metadata: {namespace: far, ownerReferences: null, labels: "
+             "{metadata: {namespace: far, annotations: {trimtab.io/child: "
+             "ConfigMap/far/a}, ownerReferences: null, labels: "
              "{trimtab.io/parent-namespace: ns}}}");
   EXPECT_FALSE(IsChild(spec_, parent_, forged));
   spec_.allowed_namespaces = {"far"};

@@ -101,7 +101,7 @@ void View::Handle(const Response& message) {
       object = packer_.Pack(*header);
     }
     if (snapshot_ && object) {
-      snapshot_->Put(std::move(object));
+      snapshot_->Put(object);
     } else {
       updates.emplace_back(std::move(key), std::move(object));
     }

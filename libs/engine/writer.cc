@@ -60,8 +60,8 @@ absl::StatusOr<std::vector<json::Value>> ReadObjects(
   return objects;
 }
 
-absl::StatusOr<json::Value> Writer::Absorb(const Order& order,
-                                           const api::WriteResult& result) {
+absl::StatusOr<std::string> Writer::Absorb(const Order& order,
+                                           api::WriteResult& result) {
   const api::Write& write = order.write;
   const api::Preconditions& must = write.preconditions();
   const absl::Status status = cluster::StatusOf(result);
@@ -72,12 +72,12 @@ absl::StatusOr<json::Value> Writer::Absorb(const Order& order,
         vanished ? absl::StatusCode::kAborted : status.code(),
         absl::StrCat("cannot ", order.action, ": ", status.message()));
   }
-  if (write.dry_run() || order.view == nullptr) return json::Value();
+  if (write.dry_run() || order.view == nullptr) return "";
   if (result.object().empty()) {
     order.view->Deleted(store::KeyOf(write.namespace_(), write.name()),
                         must.uid());
     done_.push_back(order.action);
-    return json::Value();
+    return "";
   }
   ABSL_ASSIGN_OR_RETURN(const auto header,
                         store::Header::Scan(result.object()));
@@ -87,12 +87,12 @@ absl::StatusOr<json::Value> Writer::Absorb(const Order& order,
     // A deletion's event may carry this revision too, and is news.
     if (!deleting) revisions_.push_back(header.revision);
   }
-  return json::Parse(result.object());
+  return std::move(*result.mutable_object());
 }
 
-std::vector<absl::StatusOr<json::Value>> Writer::Send(
+std::vector<absl::StatusOr<std::string>> Writer::Send(
     std::span<const Order> orders) {
-  std::vector<absl::StatusOr<json::Value>> results;
+  std::vector<absl::StatusOr<std::string>> results;
   results.reserve(orders.size());
   while (results.size() < orders.size()) {
     api::WriteRequest request;
@@ -105,7 +105,7 @@ std::vector<absl::StatusOr<json::Value>> Writer::Send(
       write.set_field_manager(spec_.FieldManager());
       bytes += write.body().size();
     }
-    const absl::StatusOr<api::WriteResponse> response =
+    absl::StatusOr<api::WriteResponse> response =
         leading_() ? cluster_.Write(request, stop_)
                    : absl::CancelledError("this replica no longer leads");
     if (!response.ok()) {
@@ -113,7 +113,7 @@ std::vector<absl::StatusOr<json::Value>> Writer::Send(
     } else if (response->results_size() != request.writes_size()) {
       results.resize(orders.size(), absl::InternalError("results are missing"));
     } else {
-      for (const api::WriteResult& result : response->results()) {
+      for (api::WriteResult& result : *response->mutable_results()) {
         results.push_back(Absorb(orders[results.size()], result));
       }
     }
@@ -121,7 +121,7 @@ std::vector<absl::StatusOr<json::Value>> Writer::Send(
   return results;
 }
 
-absl::StatusOr<json::Value> Writer::Send(const Order& order) {
+absl::StatusOr<std::string> Writer::Send(const Order& order) {
   return std::move(Send({&order, 1})[0]);
 }
 

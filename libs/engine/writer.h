@@ -41,10 +41,10 @@ class Writer {
         leading_(leading),
         stop_(std::move(stop)) {}
 
-  // For each order, the object as stored (null if it has gone), or an error
+  // For each order, the object as stored (empty if it has gone), or an error
   // that names the action. One that lost a race is Aborted.
-  std::vector<absl::StatusOr<json::Value>> Send(std::span<const Order> orders);
-  absl::StatusOr<json::Value> Send(const Order& order);
+  std::vector<absl::StatusOr<std::string>> Send(std::span<const Order> orders);
+  absl::StatusOr<std::string> Send(const Order& order);
   // The first error among them.
   absl::Status SendAll(std::span<const Order> orders);
 
@@ -60,8 +60,8 @@ class Writer {
   const std::vector<uint64_t>& revisions() const { return revisions_; }
 
  private:
-  absl::StatusOr<json::Value> Absorb(const Order& order,
-                                     const cluster::api::WriteResult& result);
+  absl::StatusOr<std::string> Absorb(const Order& order,
+                                     cluster::api::WriteResult& result);
 
   cluster::Cluster& cluster_;
   const Spec& spec_;

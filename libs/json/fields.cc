@@ -88,9 +88,7 @@ std::string Projection::Apply(std::string_view object) const {
 
 std::string Without(std::string_view object, std::string_view parent,
                     std::string_view name) {
-  const Members members =
-      ScanObject(ScanObject(object).value_or(Members()).Find(parent))
-          .value_or(Members());
+  const Members members = ScanMember(object, parent).value_or(Members());
   for (size_t i = 0; i < members.size(); ++i) {
     if (members[i].name != name) continue;
     // Take one comma along: the one before, or else the one after.
@@ -98,7 +96,7 @@ std::string Without(std::string_view object, std::string_view parent,
         i > 0 ? members[i - 1].value.end() : members[i].name.data() - 1;
     const char* end = i == 0 && members.size() > 1 ? members[1].name.data() - 1
                                                    : members[i].value.end();
-    return absl::StrCat(std::string_view(object.data(), begin),
+    return absl::StrCat(std::string_view(object.begin(), begin),
                         std::string_view(end, object.end()));
   }
   return std::string(object);

@@ -3,47 +3,62 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <vector>
+#include <boost/json/serializer.hpp>
+
+#include "absl/container/inlined_vector.h"
 
 namespace trimtab::json {
 namespace {
 
-Value Sorted(const Value& value) {
+void AppendSorted(const Value& value, boost::json::serializer& writer,
+                  std::string& text) {
+  const auto drain = [&] {
+    for (char buffer[256]; !writer.done();) text += writer.read(buffer);
+  };
   if (const Array* array = value.if_array()) {
-    Array sorted;
-    sorted.reserve(array->size());
-    for (const Value& element : *array) sorted.push_back(Sorted(element));
-    return sorted;
+    text += '[';
+    for (const Value& element : *array) {
+      if (&element != array->begin()) text += ',';
+      AppendSorted(element, writer, text);
+    }
+    text += ']';
+  } else if (const Object* object = value.if_object()) {
+    absl::InlinedVector<const boost::json::key_value_pair*, 16> members;
+    for (const auto& member : *object) members.push_back(&member);
+    std::ranges::sort(members, [](const auto* left, const auto* right) {
+      return left->key() < right->key();
+    });
+    text += '{';
+    for (const auto* member : members) {
+      if (member != members.front()) text += ',';
+      writer.reset(member->key());
+      drain();
+      text += ':';
+      AppendSorted(member->value(), writer, text);
+    }
+    text += '}';
+  } else {
+    writer.reset(&value);
+    drain();
   }
-  const Object* object = value.if_object();
-  if (object == nullptr) return value;
-  std::vector<const boost::json::key_value_pair*> members;
-  members.reserve(object->size());
-  for (const auto& member : *object) members.push_back(&member);
-  std::ranges::sort(members, [](const auto* left, const auto* right) {
-    return left->key() < right->key();
-  });
-  Object sorted(members.size());
-  for (const auto* member : members) {
-    sorted.emplace(member->key(), Sorted(member->value()));
-  }
-  return sorted;
 }
 
 }  // namespace
 
-absl::StatusOr<Value> Parse(std::string_view text) {
+absl::StatusOr<Value> Parse(std::string_view text, Arena* arena) {
   boost::json::parse_options options;
   options.max_depth = kMaxDepth;
   options.numbers = boost::json::number_precision::precise;
   boost::system::error_code error;
-  Value value = boost::json::parse(text, error, {}, options);
+  Value value = boost::json::parse(
+      text, error, arena == nullptr ? boost::json::storage_ptr() : arena,
+      options);
   if (error) return absl::InvalidArgumentError("not JSON: " + error.message());
   return value;
 }
 
-absl::StatusOr<Value> ParseObject(std::string_view text) {
-  absl::StatusOr<Value> value = Parse(text);
+absl::StatusOr<Value> ParseObject(std::string_view text, Arena* arena) {
+  absl::StatusOr<Value> value = Parse(text, arena);
   if (value.ok() && !value->is_object()) {
     return absl::InvalidArgumentError("not a JSON object");
   }
@@ -55,7 +70,10 @@ std::string Serialize(const Value& value) {
 }
 
 std::string SerializeSorted(const Value& value) {
-  return Serialize(Sorted(value));
+  boost::json::serializer writer;
+  std::string text;
+  AppendSorted(value, writer, text);
+  return text;
 }
 
 const Value& At(const Value& root, Path path) {

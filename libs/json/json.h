@@ -2,6 +2,7 @@
 // many documents uses scan.h.
 #pragma once
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/value.hpp>
 #include <cstdint>
 #include <initializer_list>
@@ -16,6 +17,11 @@ using Value = boost::json::value;
 using Object = boost::json::object;
 using Array = boost::json::array;
 
+// Memory that is freed all at once, which makes short-lived trees cheap. A
+// value in an arena, and any copy of it, must not outlive the arena or leave
+// its thread.
+using Arena = boost::json::monotonic_resource;
+
 // Member names, from the outside in.
 using Path = std::initializer_list<std::string_view>;
 
@@ -23,9 +29,10 @@ inline constexpr int kMaxDepth = 256;
 
 // Integers keep all 64 bits. An error never quotes the text, which may be
 // secret.
-absl::StatusOr<Value> Parse(std::string_view text);
+absl::StatusOr<Value> Parse(std::string_view text, Arena* arena = nullptr);
 // As Parse, but anything other than an object is an error.
-absl::StatusOr<Value> ParseObject(std::string_view text);
+absl::StatusOr<Value> ParseObject(std::string_view text,
+                                  Arena* arena = nullptr);
 
 std::string Serialize(const Value& value);
 // With members in order of name, so that equal values give equal text.

@@ -68,6 +68,19 @@ TEST(Scan, AgreesWithTheTreeParser) {
   }
 }
 
+TEST(ArraySplitter, SplitsOneObjectAfterAnother) {
+  ArraySplitter splitter;
+  std::vector<std::string_view> items;
+  std::string text = R"({"a":[1],"items":[{"b":[]} ,"]"],"z":null})";
+  EXPECT_EQ(splitter.Split(text, "items", items).value().Find("a"), "[1]");
+  EXPECT_THAT(items, ElementsAre(R"({"b":[]})", R"("]")"));
+  text = R"({"items":null})";
+  EXPECT_TRUE(splitter.Split(text, "items", items).ok());
+  EXPECT_TRUE(items.empty());
+  text = R"({"items":[{})";
+  EXPECT_FALSE(splitter.Split(text, "items", items).ok());
+}
+
 TEST(Scan, RefusesBrokenText) {
   for (const char* text : {"", "[]", "{\"a\":1", "{\"a\" 1}", "{}{}"}) {
     EXPECT_FALSE(ScanObject(text).ok()) << text;

@@ -230,7 +230,7 @@ absl::StatusOr<Config> Locate(const ConfigFlags& flags) {
     list = home;
   }
   for (const auto file : absl::StrSplit(list, ':', absl::SkipEmpty())) {
-    const absl::Status status = files.Merge(std::string(file));
+    absl::Status status = files.Merge(std::string(file));
     if (!status.ok() && !absl::IsNotFound(status)) return status;
   }
   return FromKubeconfig(files, flags);

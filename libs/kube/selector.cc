@@ -158,9 +158,9 @@ std::optional<std::string> Unescape(std::string_view text) {
   std::string value;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '=') return std::nullopt;
-    if (text[i] == '\\' &&
-        (++i == text.size() || text.find_first_of("\\,=", i) != i)) {
-      return std::nullopt;
+    if (text[i] == '\\') {
+      ++i;
+      if (text.find_first_of("\\,=", i) != i) return std::nullopt;
     }
     value += text[i];
   }

@@ -228,6 +228,11 @@ std::unique_ptr<Exchange> Transport::Start(
   state->credential = std::move(credential);
   state->streamed = streamed;
   Configure(*state);
+  if (request.spare != nullptr) {
+    const absl::MutexLock lock(state->mutex);
+    state->response.body.swap(*request.spare);
+    state->response.body.clear();
+  }
 
   CURL* easy = state->easy;
   curl_easy_setopt(easy, CURLOPT_URL, (base_url_ + request.path).c_str());

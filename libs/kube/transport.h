@@ -23,6 +23,8 @@ struct Request {
   std::string impersonate;  // A user's name; empty to be ourselves.
   // For the whole exchange, retries included.
   absl::Duration timeout = absl::Seconds(30);
+  // If set, its memory is taken for the response's body.
+  std::string* spare = nullptr;
 };
 
 struct Response {

@@ -1,7 +1,6 @@
 #include "libs/sandbox/example.h"
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "libs/json/yaml.h"
 #include "libs/os/file.h"
@@ -25,24 +24,12 @@ absl::Status InstallWebsiteKind(const Suite& suite) {
 
 absl::Status StartWebsiteReconciler(const Suite& suite,
                                     const std::string& program) {
-  const Folder& folder = suite.plane().folder();
   os::Command command{
       {"python", suite.root() + "/examples/website/reconciler.py"},
       {{"PYTHONPATH", suite.root() + "/sdk/python"},
        {"PYTHONDONTWRITEBYTECODE", "1"}}};
   if (!program.empty()) command.arguments = {program};
-  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_LISTEN"],
-                        folder.Address(kName));
-  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_TLS_DIR"],
-                        suite.MakeIdentity({"operators", kName}));
-  folder.Stop(kName);
-  const size_t logged = folder.Log(kName).size();
-  ABSL_RETURN_IF_ERROR(folder.Start(kName, std::move(command)));
-  return folder.Await(kName, [&] {
-    return absl::StrContains(folder.Log(kName).substr(logged), "listening on")
-               ? absl::OkStatus()
-               : absl::UnavailableError("it does not listen");
-  });
+  return suite.StartReconciler(kName, {"operators", kName}, std::move(command));
 }
 
 absl::StatusOr<json::Value> WebsiteController(const Suite& suite) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "libs/json/json.h"
 #include "libs/os/file.h"
@@ -10,6 +11,11 @@
 namespace trimtab::sandbox {
 
 namespace fs = std::filesystem;
+
+std::string IdOf(const std::string& service) {
+  return kube::ServiceAccount{kSuiteNamespace, "trimtab-" + service}.SpiffeId(
+      kTrustDomain);
+}
 
 absl::StatusOr<std::string> FindRoot() {
   std::error_code ignored;
@@ -109,6 +115,24 @@ absl::Status Suite::Start(Replica replica) const {
   ABSL_RETURN_IF_ERROR(Launch(std::move(replica)));
   return plane_->folder().Await(
       name, [&] { return Fetch(name, "/readyz").status(); });
+}
+
+absl::Status Suite::StartReconciler(const std::string& name,
+                                    const kube::ServiceAccount& account,
+                                    os::Command command) const {
+  const Folder& folder = plane_->folder();
+  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_LISTEN"],
+                        folder.Address(name));
+  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_TLS_DIR"],
+                        MakeIdentity(account));
+  folder.Stop(name);
+  const size_t logged = folder.Log(name).size();
+  ABSL_RETURN_IF_ERROR(folder.Start(name, std::move(command)));
+  return folder.Await(name, [&] {
+    return absl::StrContains(folder.Log(name).substr(logged), "listening on")
+               ? absl::OkStatus()
+               : absl::UnavailableError("it does not listen");
+  });
 }
 
 absl::StatusOr<std::string> Suite::Fetch(const std::string& name,

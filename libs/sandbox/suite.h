@@ -11,6 +11,9 @@ namespace trimtab::sandbox {
 inline constexpr char kSuiteNamespace[] = "trimtab-system";
 inline constexpr char kTrustDomain[] = "cluster.local";
 
+// The SPIFFE ID of a service, such as "gateway".
+std::string IdOf(const std::string& service);
+
 // Trimtab's services as local processes, each under the account and the role
 // that the chart gives it.
 class Suite {
@@ -33,6 +36,13 @@ class Suite {
   absl::Status Start(Replica replica) const;
   // The same without the wait.
   absl::Status Launch(Replica replica) const;
+
+  // Starts a reconciler as the process `name`, with the certificate of
+  // `account` and the Python SDK's environment variables, and waits until it
+  // logs "listening on".
+  absl::Status StartReconciler(const std::string& name,
+                               const kube::ServiceAccount& account,
+                               os::Command command) const;
 
   // GETs a path from a replica's plain HTTP port.
   absl::StatusOr<std::string> Fetch(const std::string& name,

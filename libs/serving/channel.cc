@@ -111,6 +111,9 @@ std::shared_ptr<grpc::Channel> Dial(const DialOptions& options) {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 2000);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // Callers retry by themselves, and these layers cost CPU on every call.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Without a scheme, a host named "xds" or "ipv4" would pick another resolver.
@@ -146,6 +149,7 @@ absl::Status Listen(grpc::ServerBuilder& builder, const std::string& address,
   for (const auto& [name, value] : {
            std::pair{GRPC_ARG_ALLOW_REUSEPORT, 0},
            {GRPC_ARG_MAX_CONCURRENT_STREAMS, 4096},
+           {GRPC_ARG_ENABLE_CHANNELZ, 0},
            {GRPC_ARG_KEEPALIVE_TIME_MS, 6 * kPingMillis},
            {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
            {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},

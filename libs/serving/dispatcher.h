@@ -41,7 +41,7 @@ class Dispatcher {
     return Run(context, method,
                [response, handle = std::move(handle)](const Caller& caller) {
                  absl::StatusOr<Response> result = handle(caller);
-                 if (result.ok()) *response = *std::move(result);
+                 if (result.ok()) *response = std::move(*result);
                  return result.status();
                });
   }

@@ -16,6 +16,7 @@
 #include "libs/serving/channel.h"
 #include "libs/serving/http.h"
 #include "libs/serving/logging.h"
+#include "libs/serving/memory.h"
 
 namespace trimtab::serving {
 namespace {
@@ -69,6 +70,7 @@ int Service::Main(const std::string& name, int argc, char** argv, Flags& flags,
   const sigset_t signals = StopSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  TuneAllocator();
   StartJsonLogs(name, options.verbose);
 
   const absl::Status status = [&]() -> absl::Status {
@@ -127,13 +129,16 @@ absl::Status Service::Run(grpc::Service& rpcs,
   LOG(INFO) << "listening on " << options_.listen;
 
   const sigset_t signals = StopSignals();
-  const timespec moment = absl::ToTimespec(absl::Milliseconds(20));
+  const timespec moment = absl::ToTimespec(absl::Milliseconds(10));
+  const timespec second = absl::ToTimespec(absl::Seconds(1));
+  MemoryTrimmer trimmer;
   do {
+    if (serving) trimmer.Tick();
     if (!serving && ready().ok()) {
       health.SetServingStatus(true);
       serving = true;
     }
-  } while (sigtimedwait(&signals, nullptr, serving ? nullptr : &moment) < 0);
+  } while (sigtimedwait(&signals, nullptr, serving ? &second : &moment) < 0);
 
   LOG(INFO) << "shutting down";
   serving = false;

@@ -1,11 +1,11 @@
 #include "libs/store/object.h"
 
+#include <zdict.h>
 #include <zstd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <boost/hash2/xxhash.hpp>
 
-#include "absl/crc/crc32c.h"
 #include "absl/log/check.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/numbers.h"
@@ -16,7 +16,7 @@ namespace trimtab::store {
 namespace {
 
 constexpr int kLevel = 1;
-constexpr int kSamples = 8;
+constexpr size_t kSamples = 16;
 constexpr size_t kMaxSampleBytes = 16384;
 constexpr int kMeasuredObjects = 32;
 
@@ -27,11 +27,22 @@ struct Free {
 template <typename T, size_t (*kFree)(T*)>
 using Owned = std::unique_ptr<T, Free<T, kFree>>;
 
-// SplitMix64's finalizer: sums of its results do not cancel by accident.
-uint64_t Mix(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
+// Half of the samples are the content; the rest tell zstd which symbols are
+// common, which spares it building tables for each object.
+std::string MakeDictionary(const std::vector<std::string>& samples) {
+  std::string content;
+  std::string others;
+  std::vector<size_t> sizes;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    (i % 2 == 0 ? content : others) += samples[i];
+    if (i % 2 != 0) sizes.push_back(samples[i].size());
+  }
+  std::string dictionary(content.size() + 1024, '\0');
+  const size_t size = ZDICT_finalizeDictionary(
+      dictionary.data(), dictionary.size(), content.data(), content.size(),
+      others.data(), sizes.data(), sizes.size(), {.compressionLevel = kLevel});
+  // Bare content is a dictionary too.
+  return ZDICT_isError(size) ? content : dictionary.substr(0, size);
 }
 
 }  // namespace
@@ -64,9 +75,10 @@ std::string KeyOf(std::string_view ns, std::string_view name) {
 }
 
 absl::StatusOr<Header> Header::Scan(std::string_view text) {
-  ABSL_ASSIGN_OR_RETURN(const json::Members top, json::ScanObject(text));
   ABSL_ASSIGN_OR_RETURN(const json::Members metadata,
-                        json::ScanObject(top.Find("metadata")));
+                        json::ScanMember(text, "metadata"));
+  if (metadata.empty())
+    return absl::InvalidArgumentError("an object with no metadata");
   Header header{.text = text,
                 .ns = std::string(metadata.FindString("namespace")),
                 .name = json::ScalarText(metadata.Find("name")),
@@ -86,7 +98,9 @@ absl::StatusOr<Header> Header::Scan(std::string_view text) {
 }
 
 uint64_t Header::Fingerprint() const {
-  return Mix(Mix(revision) + static_cast<uint32_t>(absl::ComputeCrc32c(text)));
+  boost::hash2::xxhash_64 hash;
+  hash.update(text.data(), text.size());
+  return hash.result();
 }
 
 Object::Object(const Header& header, std::string_view packed,
@@ -162,10 +176,11 @@ void Packer::Observe(std::string_view text, size_t packed_size) {
     wasted_bytes_ = std::max(0.0, wasted_bytes_ + packed - size * expected);
     return;
   }
-  samples_ += text.substr(0, kMaxSampleBytes);
-  if (++sample_count_ < kSamples) return;
-  encoder_ = std::make_unique<Encoder>(std::exchange(samples_, {}));
-  sample_count_ = measured_ = 0;
+  samples_.emplace_back(text.substr(0, kMaxSampleBytes));
+  if (samples_.size() < kSamples) return;
+  encoder_ =
+      std::make_unique<Encoder>(MakeDictionary(std::exchange(samples_, {})));
+  measured_ = 0;
   measured_text_ = measured_packed_ = wasted_bytes_ = 0;
 }
 

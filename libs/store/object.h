@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -81,8 +82,7 @@ class Packer {
   void Observe(std::string_view text, size_t packed_size);
 
   std::unique_ptr<Encoder> encoder_;  // Null until there is a dictionary.
-  std::string samples_;
-  int sample_count_ = 0;
+  std::vector<std::string> samples_;
   // How well the dictionary did on the first objects after it was made.
   int measured_ = 0;
   double measured_text_ = 0;

@@ -11,11 +11,17 @@ ObjectPtr Store::Find(std::string_view key) const {
   return found == objects_.end() ? nullptr : *found;
 }
 
-ObjectPtr Store::Put(ObjectPtr object) {
-  ObjectPtr old = Erase(object->key());
+ObjectPtr Store::Put(const ObjectPtr& object) {
   bytes_ += object->bytes();
+  const auto [place, added] = objects_.insert(object);
+  ObjectPtr old;
+  if (!added) {
+    // The key stays the same, so the order does.
+    old = std::exchange(const_cast<ObjectPtr&>(*place), object);
+    bytes_ -= old->bytes();
+    Reindex(*old, false);
+  }
   Reindex(*object, true);
-  objects_.insert(std::move(object));
   return old;
 }
 

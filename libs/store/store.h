@@ -25,7 +25,7 @@ class Store {
   ObjectPtr Find(std::string_view key) const;
 
   // Both return the object that was there, or null.
-  ObjectPtr Put(ObjectPtr object);
+  ObjectPtr Put(const ObjectPtr& object);
   ObjectPtr Erase(std::string_view key);
 
   // Visits the objects of `ns` (empty for all) whose keys follow `after`.

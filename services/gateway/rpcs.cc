@@ -87,6 +87,8 @@ class Rpcs : public v1::Gateway::CallbackService {
           ABSL_ASSIGN_OR_RETURN(
               const kube::ServiceAccount actor,
               gatekeeper_.Actor(caller.account, request->act_as()));
+          if (request->act_as().name() == actor.name)
+            return (this->*handle)(actor, *request, caller.stop);
           Request named = *request;
           named.mutable_act_as()->set_namespace_(actor.ns);
           named.mutable_act_as()->set_name(actor.name);
