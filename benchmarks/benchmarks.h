@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "benchmarks/report.h"
 
@@ -13,7 +14,8 @@ struct Settings {
   int runs = 3;
   bool small = true;  // The usual size of input.
   bool large = true;  // Ten times that.
-  std::string only;   // Run this side alone, as for a profile.
+  std::string shape = "web";
+  std::string only;  // Run this side alone, as for a profile.
 
   std::vector<int> Sizes(int usual) const {
     std::vector<int> sizes;
@@ -21,11 +23,16 @@ struct Settings {
     if (large) sizes.push_back(usual * 10);
     return sizes;
   }
-  bool Wants(const std::string& side) const {
-    return only.empty() || only == side;
-  }
 };
 
+// Has each side take its turn, once for every run, and shows the progress.
+absl::Status InTurn(const Settings& settings, const std::string& work,
+                    const std::vector<std::string>& sides,
+                    absl::FunctionRef<absl::Status(const std::string&)> run);
+
+absl::Status Cache(const Settings& settings, Report& report);
+absl::Status Fanout(const Settings& settings, Report& report);
 absl::Status Reconcile(const Settings& settings, Report& report);
+absl::Status Operators(const Settings& settings, Report& report);
 
 }  // namespace trimtab::bench

@@ -14,12 +14,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "libs/cluster/remote.h"
 #include "libs/os/wait.h"
 
 namespace trimtab::bench {
-namespace {
 
-double Sum(std::string_view metrics, const std::vector<std::string>& parts) {
+double SumMetric(std::string_view metrics,
+                 const std::vector<std::string>& parts) {
   double sum = 0;
   for (const std::string_view line : absl::StrSplit(metrics, '\n')) {
     double value = 0;
@@ -33,8 +34,6 @@ double Sum(std::string_view metrics, const std::vector<std::string>& parts) {
   }
   return sum;
 }
-
-}  // namespace
 
 void Progress(std::string_view what) { std::cerr << what << "\n"; }
 
@@ -95,7 +94,7 @@ absl::StatusOr<double> Lab::ServerMetric(
   ABSL_ASSIGN_OR_RETURN(
       const std::string text,
       plane_->client().Send({.path = "/metrics", .accept = "text/plain"}));
-  return Sum(text, parts);
+  return SumMetric(text, parts);
 }
 
 absl::StatusOr<double> Lab::Writes(const std::vector<std::string>& resources) {
@@ -110,9 +109,9 @@ absl::StatusOr<double> Lab::Writes(const std::vector<std::string>& resources) {
   double sum = 0;
   for (const std::string& resource : resources) {
     for (const char* verb : {"APPLY", "DELETE", "PATCH", "POST", "PUT"}) {
-      sum += Sum(requests,
-                 {"dry_run=\"\"", absl::StrCat(",resource=\"", resource, "\""),
-                  absl::StrCat("verb=\"", verb, "\"")});
+      sum += SumMetric(requests, {"dry_run=\"\"",
+                                  absl::StrCat(",resource=\"", resource, "\""),
+                                  absl::StrCat("verb=\"", verb, "\"")});
     }
   }
   return sum;
@@ -140,6 +139,40 @@ api::Write MakeWrite(api::Write::Verb verb, const api::Kind& kind,
   write.set_field_manager("bench");
   write.set_discard_result(true);
   return write;
+}
+
+absl::StatusOr<std::unique_ptr<cluster::Cluster>> Lab::Gateway() {
+  ABSL_ASSIGN_OR_RETURN(std::string token,
+                        plane_->Token({"bench", "default"}, "trimtab"));
+  ABSL_ASSIGN_OR_RETURN(std::string address, folder_.Address("gateway"));
+  ABSL_ASSIGN_OR_RETURN(std::string ca, os::ReadFile(suite_->ca_file()));
+  return cluster::ThroughGateway(
+      serving::Dial({.address = std::move(address),
+                     .peer_id = sandbox::IdOf("gateway"),
+                     .ca_pem = std::move(ca)}),
+      [token] { return token; });
+}
+
+Subscriber::Subscriber(cluster::Cluster& cluster,
+                       const api::WatchRequest& request,
+                       std::function<void(const api::Event&)> on_event)
+    : thread_([this, &cluster, request,
+               on_event = std::move(on_event)](const std::stop_token& stop) {
+        cluster
+            .Watch(request, stop,
+                   [&](api::WatchResponse& message) {
+                     for (const api::Event& event : message.events())
+                       on_event(event);
+                     if (message.synced() && !synced_.HasBeenNotified())
+                       synced_.Notify();
+                   })
+            .IgnoreError();
+      }) {}
+
+absl::Status Subscriber::AwaitSynced() {
+  return synced_.WaitForNotificationWithTimeout(absl::Minutes(5))
+             ? absl::OkStatus()
+             : absl::DeadlineExceededError("a watch did not sync");
 }
 
 absl::StatusOr<std::unique_ptr<Peer>> Peer::Start(
@@ -181,10 +214,10 @@ double CpuSeconds(const std::vector<os::Process>& processes) {
   return absl::ToDoubleSeconds(sum);
 }
 
-double ResidentBytes(const std::vector<os::Process>& processes) {
+double Memory(const std::vector<os::Process>& processes,
+              const std::string& field) {
   int64_t kib = 0;
-  for (const os::Process& process : processes)
-    kib += process.Statistic("VmRSS");
+  for (const os::Process& process : processes) kib += process.Statistic(field);
   return static_cast<double>(kib) * 1024;
 }
 
@@ -199,6 +232,11 @@ absl::Time AwaitQuiet(const std::vector<os::Process>& processes) {
       busy = os::Monotonic();
   }
   return busy;
+}
+
+void AwaitSettledMemory(const std::vector<os::Process>& processes) {
+  AwaitQuiet(processes);
+  absl::SleepFor(absl::Milliseconds(2100));
 }
 
 absl::Status EndStates::Check(const std::string& side,

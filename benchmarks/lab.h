@@ -4,9 +4,11 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/notification.h"
 #include "libs/cluster/direct.h"
 #include "libs/json/json.h"
 #include "libs/os/file.h"
@@ -38,11 +40,13 @@ class Lab {
   // Sends `count` writes, 16 at a time.
   absl::Status Write(int count, const std::function<api::Write(int)>& make);
 
-  // The sum of those of the API server's metrics whose lines hold every one of
-  // `parts`.
+  // SumMetric of the API server.
   absl::StatusOr<double> ServerMetric(const std::vector<std::string>& parts);
   // Writes to those resources so far, dry runs aside.
   absl::StatusOr<double> Writes(const std::vector<std::string>& resources);
+
+  // A new connection to the gateway, as the account bench/default.
+  absl::StatusOr<std::unique_ptr<cluster::Cluster>> Gateway();
 
   // A kubeconfig with a token of `account`, as a pod of it would have.
   absl::StatusOr<std::string> KubeconfigOf(const kube::ServiceAccount& account);
@@ -59,6 +63,21 @@ class Lab {
 api::Write MakeWrite(api::Write::Verb verb, const api::Kind& kind,
                      const std::string& ns, const std::string& name,
                      std::string body);
+
+// A watch on a thread of its own.
+class Subscriber {
+ public:
+  Subscriber(
+      cluster::Cluster& cluster, const api::WatchRequest& request,
+      std::function<void(const api::Event&)> on_event = [](const api::Event&) {
+      });
+
+  absl::Status AwaitSynced();
+
+ private:
+  absl::Notification synced_;
+  std::jthread thread_;
+};
 
 // A peer or a floor: a child process that is steered by lines of text.
 class Peer {
@@ -81,11 +100,21 @@ class Peer {
 };
 
 double CpuSeconds(const std::vector<os::Process>& processes);
-double ResidentBytes(const std::vector<os::Process>& processes);
+// In bytes. `field` is one of /proc/ID/status, such as "VmRSS".
+double Memory(const std::vector<os::Process>& processes,
+              const std::string& field);
+
+// The sum of the metrics whose lines hold every one of `parts`.
+double SumMetric(std::string_view metrics,
+                 const std::vector<std::string>& parts);
 
 // Waits until the processes have all but stopped using the CPU, and returns
 // when they last did, by os::Monotonic.
 absl::Time AwaitQuiet(const std::vector<os::Process>& processes);
+
+// Waits until the services have had time to hand free memory back, as the peers
+// are told to before they are measured.
+void AwaitSettledMemory(const std::vector<os::Process>& processes);
 
 // Fails unless every side that reports for one input ends in the same state.
 class EndStates {

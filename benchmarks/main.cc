@@ -12,7 +12,10 @@ namespace {
 
 constexpr std::pair<const char*, absl::Status (*)(const Settings&, Report&)>
     kBenchmarks[] = {
+        {"cache", Cache},
+        {"fanout", Fanout},
         {"reconcile", Reconcile},
+        {"operators", Operators},
 };
 
 absl::Status Run(const std::string& name, const Settings& settings,
@@ -44,6 +47,7 @@ int Main(int argc, char** argv) {
   flags.Add("--runs", settings.runs,
             "Each figure is the median of this many runs");
   flags.Add("--size", size, "small, large (ten times that) or both");
+  flags.Add("--shape", settings.shape, "Of the pods: web or batch");
   flags.Add("--only", settings.only, "Run one side, such as trimtab");
   flags.Add("--json", json_file,
             "Also write the figures and targets to this file");
@@ -67,6 +71,21 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
+
+absl::Status InTurn(const Settings& settings, const std::string& work,
+                    const std::vector<std::string>& sides,
+                    absl::FunctionRef<absl::Status(const std::string&)> run) {
+  for (int number = 1; number <= settings.runs; ++number) {
+    for (const std::string& side : sides) {
+      if (!settings.only.empty() && settings.only != side) continue;
+      std::cerr << work << ": run " << number << " of " << settings.runs << ", "
+                << side << "\n";
+      ABSL_RETURN_IF_ERROR(run(side));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace trimtab::bench
 
 int main(int argc, char** argv) { return trimtab::bench::Main(argc, argv); }

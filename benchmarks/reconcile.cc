@@ -1,7 +1,6 @@
 // Websites are created, edited and swept after a restart, while an operator
 // runs.
 #include <set>
-#include <thread>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
@@ -71,33 +70,20 @@ class Operator {
 
 // Brings the Websites of `ns` to `generation`, and returns when all are ready.
 absl::Status Drive(Lab& lab, const std::string& ns, int count, int generation) {
-  absl::Notification synced;
   absl::Notification all_ready;
-  const std::jthread watcher([&](const std::stop_token& stop) {
-    api::WatchRequest request;
-    *request.mutable_query()->mutable_kind() = Website();
-    request.mutable_query()->set_namespace_(ns);
-    std::set<std::string> ready;
-    const std::vector<std::string> wanted = {absl::StrCat(generation)};
-    lab.admin()
-        .Watch(request, stop,
-               [&](api::WatchResponse& message) {
-                 for (const api::Event& event : message.events()) {
-                   if (json::ScalarsAt(event.object(),
-                                       {"status", "conditions", "*",
-                                        "observedGeneration"}) == wanted) {
-                     ready.insert(event.name());
-                   }
-                 }
-                 if (message.synced() && !synced.HasBeenNotified())
-                   synced.Notify();
-                 if (std::ssize(ready) == count && !all_ready.HasBeenNotified())
-                   all_ready.Notify();
-               })
-        .IgnoreError();
+  std::set<std::string> ready;
+  const std::vector<std::string> wanted = {absl::StrCat(generation)};
+  api::WatchRequest request;
+  *request.mutable_query()->mutable_kind() = Website();
+  request.mutable_query()->set_namespace_(ns);
+  Subscriber watcher(lab.admin(), request, [&](const api::Event& event) {
+    if (json::ScalarsAt(event.object(), {"status", "conditions", "*",
+                                         "observedGeneration"}) == wanted &&
+        ready.insert(event.name()).second && std::ssize(ready) == count) {
+      all_ready.Notify();
+    }
   });
-  if (!synced.WaitForNotificationWithTimeout(absl::Minutes(1)))
-    return absl::DeadlineExceededError("cannot watch Websites");
+  ABSL_RETURN_IF_ERROR(watcher.AwaitSynced());
   ABSL_RETURN_IF_ERROR(lab.Write(count, [&](int i) {
     const std::string name = absl::StrCat("site-", i);
     return MakeWrite(
@@ -149,6 +135,14 @@ absl::Status Prepare(Lab& lab) {
   ABSL_ASSIGN_OR_RETURN(json::Value controller,
                         sandbox::WebsiteController(lab.suite()));
   json::Ensure(controller, {"spec", "workers"}) = kWorkers;
+  // Its storage starts on first use.
+  ABSL_RETURN_IF_ERROR(
+      lab.plane()
+          .client()
+          .Send({.path =
+                     "/apis/example.trimtab.io/v1/"
+                     "websites?resourceVersion=0&watch=true&timeoutSeconds=1"})
+          .status());
   // The peers also use PUT.
   return lab.plane().Apply(
       absl::StrCat("---\n", json::Serialize(controller), R"(
@@ -237,16 +231,12 @@ absl::Status Reconcile(const Settings& settings, Report& report) {
   for (const int count : settings.Sizes(200)) {
     const std::string work = absl::StrCat("reconcile, ", count, " parents");
     EndStates states;
-    for (int run = 1; run <= settings.runs; ++run) {
-      for (const std::string side :
-           {"trimtab", "python", "usual", "compare", "floor"}) {
-        if (!settings.Wants(side)) continue;
-        Progress(absl::StrCat(work, ": run ", run, " of ", settings.runs, ", ",
-                              side));
-        ABSL_RETURN_IF_ERROR(
-            RunSide(settings, work, side, count, states, report));
-      }
-    }
+    std::vector<std::string> sides = {"trimtab", "usual", "compare", "floor"};
+    if (count == 200) sides.emplace_back("python");
+    ABSL_RETURN_IF_ERROR(
+        InTurn(settings, work, sides, [&](const std::string& side) {
+          return RunSide(settings, work, side, count, states, report);
+        }));
     if (settings.only.empty()) Judge(work, report);
   }
   return absl::OkStatus();

@@ -1,5 +1,5 @@
-// The benchmarks' reconciler: examples/website in C++. It takes the Python
-// SDK's environment variables.
+// The benchmarks' reconciler: examples/website in C++, and the Census. It takes
+// the Python SDK's environment variables.
 #include <grpcpp/server_builder.h>
 
 #include <iostream>
@@ -59,13 +59,28 @@ absl::Status Website(const v1::ReconcileRequest& request,
   return absl::OkStatus();
 }
 
+absl::Status Census(const v1::ReconcileRequest& request,
+                    v1::ReconcileResponse& reply) {
+  v1::Need& need = *reply.add_needs();
+  need.set_api_version("v1");
+  need.set_kind("Pod");
+  need.set_label_selector(
+      json::ScalarsAt(request.parent(), {"spec", "selector"}).at(0));
+  if (request.related().empty()) return absl::OkStatus();
+  reply.set_status(
+      absl::StrCat(R"({"pods":)", request.related(0).objects_size(), "}"));
+  return absl::OkStatus();
+}
+
 class Service : public v1::Reconciler::CallbackService {
  public:
   grpc::ServerUnaryReactor* Reconcile(grpc::CallbackServerContext* context,
                                       const v1::ReconcileRequest* request,
                                       v1::ReconcileResponse* reply) override {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(serving::ToGrpc(Website(*request, *reply)));
+    reactor->Finish(serving::ToGrpc(request->controller() == "websites"
+                                        ? Website(*request, *reply)
+                                        : Census(*request, *reply)));
     return reactor;
   }
 };

@@ -44,7 +44,7 @@ func (c *bareClient) apply(ctx context.Context, path, object string) error {
 		"Content-Type": {"application/apply-patch+yaml"},
 		"Accept":       {"application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
 	}
-	body, err := c.send(ctx, http.MethodPatch, path+"?force=true&fieldManager="+fieldManager, header, strings.NewReader(object))
+	body, err := c.send(ctx, http.MethodPatch, path+"?force=true&fieldValidation=Ignore&fieldManager="+fieldManager, header, strings.NewReader(object))
 	if err != nil {
 		return err
 	}

@@ -98,7 +98,8 @@ func (r *websiteReconciler) apply(ctx context.Context, object client.Object) err
 	if err != nil {
 		return err
 	}
-	return r.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, body), client.ForceOwnership)
+	return r.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, body), client.ForceOwnership,
+		client.FieldValidation("Ignore"))
 }
 
 // ensure puts one child of site in place and returns it. The compare style writes with create and
