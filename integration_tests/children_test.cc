@@ -287,6 +287,7 @@ TEST_F(ChildrenTest, TheBrakeHoldsMassPruningAcrossRestartsUntilItIsReleased) {
     reply.set_complete(true);
     return reply;
   };
+  AwaitRest(name_);
   reconciler_.OnReconcile(forgetful);
   AwaitRest(name_);
   ASSERT_EVENTUALLY(Ready("Controller/$N"), StartsWith("False PruneBraked"));

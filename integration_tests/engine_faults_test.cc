@@ -493,6 +493,17 @@ TEST_F(EngineFaultTest, AMissingRightOrKindStopsOneControllerUntilItIsBack) {
   Grant("operator", rules + "]", true);
   ASSERT_EVENTUALLY(Ready("Controller/$N"), forbidden);
   const int before = reconciler_.reconciles();
+  // Meanwhile another controller works, from the same cache of Widgets.
+  const ScriptedReconciler other(name_ + "-other");
+  json::Value second = Exported(Get("Controller/$N"));
+  json::MergePatch(
+      second, Yaml("{metadata: {name: $N-other}, spec: {children: [], parent: "
+                   "{labelSelector: other=$N}, reconciler: {address: '" +
+                   other.address() + "'}}}"));
+  ASSERT_OK(TryApply(second));
+  Apply("{kind: Widget, metadata: {name: v, labels: {other: $N}}}");
+  ASSERT_EVENTUALLY(Ready("Widget/v"), StartsWith("True"));
+  Delete("Controller/$N-other");
   Widget("w", "{}");
   Declare("{children: [{apiVersion: late.trimtab.io/v1, kind: LateOne}]}");
   ASSERT_EVENTUALLY(Ready("Controller/$N"), StartsWith("False KindNotServed"));

@@ -3,6 +3,7 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <openssl/crypto.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -71,6 +72,9 @@ int Service::Main(const std::string& name, int argc, char** argv, Flags& flags,
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   TuneAllocator();
+  // gRPC's threads outlive main, and must not have OpenSSL torn down under
+  // them.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   StartJsonLogs(name, options.verbose);
 
   const absl::Status status = [&]() -> absl::Status {
