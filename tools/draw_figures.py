@@ -100,7 +100,8 @@ def chart(figures: list[Row]) -> str:
     """Bars on a logarithmic axis, left of the line where Trimtab is cheaper."""
     medians = {(row["work"], row["side"], row["figure"]): row["median"] for row in figures}
     axis, per_doubling, top, step = 600, 65, 56, 26
-    height = top + step * len(BARS) + 10
+    bars = [bar for bar in BARS if (bar[1], bar[3], bar[2]) in medians]
+    height = top + step * len(bars) + 10
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}"',
         'font-family="sans-serif" font-size="13">',
@@ -108,7 +109,7 @@ def chart(figures: list[Row]) -> str:
         '<text x="10" y="24" font-weight="bold">Cost as a multiple of the peer\'s (logarithmic)</text>',
         f'<text x="{axis}" y="46" text-anchor="middle">1</text>',
     ]
-    for index, (title, work, figure, ours, theirs) in enumerate(BARS):
+    for index, (title, work, figure, ours, theirs) in enumerate(bars):
         ratio = medians[work, ours, figure] / medians[work, theirs, figure]
         end, y = axis + per_doubling * math.log2(ratio), top + step * index
         colour, offset, anchor = ("#2a7f62", -6, "end") if ratio < 1 else ("#c1502e", 6, "start")
@@ -129,6 +130,8 @@ def main(paths: list[str]) -> None:
 
     def redraw(match: re.Match[str]) -> str:
         own = [[row for row in rows if row["work"].startswith(match[1] + ",")] for rows in (figures, targets)]
+        if not own[0]:
+            return match[0]
         return f"<!-- {match[1]} -->\n{section(own[0], own[1])}\n<!-- end -->"
 
     page = DOCS / "performance.md"
