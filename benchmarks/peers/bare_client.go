@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -69,4 +70,13 @@ func (c *bareClient) send(ctx context.Context, method, path string, header http.
 		return nil, fmt.Errorf("%s %s: %s: %q", method, path, response.Status, detail)
 	}
 	return response.Body, nil
+}
+
+func objectPath(root, namespace, plural, name string) string {
+	return root + "/namespaces/" + namespace + "/" + plural + "/" + name
+}
+
+func toJSON[T string | []byte | WebsiteStatus | certificateStatus](value T) []byte {
+	text, _ := json.Marshal(value) // None of these types can fail.
+	return text
 }

@@ -11,17 +11,25 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 )
 
-const websiteAPI = "/apis/example.trimtab.io/v1"
+// A floorObject is a custom resource whose Ready condition tells which generation is done.
+type floorObject interface {
+	metav1.Object
+	conditions() []metav1.Condition
+}
 
-// reconcileFloorCommand reaches the Website operator's end state with only the unavoidable work.
-func reconcileFloorCommand(flags *flag.FlagSet) runFunc {
-	workers := flags.Int("workers", 16, "Websites written concurrently")
+// A floorWrite makes the writes that one generation needs. first means that none is done yet.
+type floorWrite[T floorObject] func(ctx context.Context, c *bareClient, object T, first bool) error
+
+// floorCommand watches the collection at a path, and calls write once for each generation.
+func floorCommand[T floorObject](flags *flag.FlagSet, collection string, write floorWrite[T]) runFunc {
+	workers := flags.Int("workers", 16, "objects written concurrently")
 	return func(ctx context.Context, config *rest.Config) error {
 		if *workers < 1 {
 			return errors.New("--workers must be at least 1")
@@ -30,10 +38,12 @@ func reconcileFloorCommand(flags *flag.FlagSet) runFunc {
 		if err != nil {
 			return err
 		}
-		f := &floor{
-			client: c,
-			queue:  workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[types.UID]()),
-			sites:  map[types.UID]floorSite{},
+		f := &floor[T]{
+			client:     c,
+			collection: collection,
+			write:      write,
+			queue:      workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[types.UID]()),
+			entries:    map[types.UID]floorEntry[T]{},
 		}
 		defer f.queue.ShutDown()
 		for range *workers {
@@ -48,25 +58,27 @@ func reconcileFloorCommand(flags *flag.FlagSet) runFunc {
 	}
 }
 
-type floor struct {
-	client *bareClient
-	// queue keeps two generations of one Website from being written at once.
+type floor[T floorObject] struct {
+	client     *bareClient
+	collection string
+	write      floorWrite[T]
+	// queue keeps two generations of one object from being written at once.
 	queue workqueue.TypedRateLimitingInterface[types.UID]
 
-	mu    sync.Mutex
-	sites map[types.UID]floorSite
+	mu      sync.Mutex
+	entries map[types.UID]floorEntry[T]
 }
 
-type floorSite struct {
-	latest *Website
+type floorEntry[T floorObject] struct {
+	latest T
 	// written is the last generation known to be done. It can be ahead of what latest says.
 	written int64
 }
 
-// watch returns nil when the server ends the stream. Each watch begins with every Website as it is
+// watch returns nil when the server ends the stream. Each watch begins with every object as it is
 // now, so there is nothing to list or to resume.
-func (f *floor) watch(ctx context.Context, opened func()) error {
-	body, err := f.client.get(ctx, websiteAPI+"/websites?watch=true&resourceVersion=0")
+func (f *floor[T]) watch(ctx context.Context, opened func()) error {
+	body, err := f.client.get(ctx, f.collection+"?watch=true&resourceVersion=0")
 	if err != nil {
 		return err
 	}
@@ -75,14 +87,14 @@ func (f *floor) watch(ctx context.Context, opened func()) error {
 	for decoder := json.NewDecoder(body); ; {
 		var event struct {
 			Type   watch.EventType `json:"type"`
-			Object *Website        `json:"object"`
+			Object T               `json:"object"`
 		}
 		err := decoder.Decode(&event)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case event.Type == watch.Error:
-			return errors.New("the watch of Websites reported an error")
+			return fmt.Errorf("the watch of %s reported an error", f.collection)
 		case err != nil:
 			return err
 		}
@@ -90,24 +102,25 @@ func (f *floor) watch(ctx context.Context, opened func()) error {
 	}
 }
 
-func (f *floor) observe(event watch.EventType, site *Website) {
+func (f *floor[T]) observe(event watch.EventType, object T) {
+	uid := object.GetUID()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if event == watch.Deleted {
-		delete(f.sites, site.UID)
+		delete(f.entries, uid)
 		return
 	}
-	written := f.sites[site.UID].written
-	if ready := meta.FindStatusCondition(site.Status.Conditions, readyType); ready != nil {
+	written := f.entries[uid].written
+	if ready := meta.FindStatusCondition(object.conditions(), readyType); ready != nil {
 		written = max(written, ready.ObservedGeneration)
 	}
-	f.sites[site.UID] = floorSite{latest: site, written: written}
-	if written < site.Generation {
-		f.queue.Add(site.UID)
+	f.entries[uid] = floorEntry[T]{latest: object, written: written}
+	if written < object.GetGeneration() {
+		f.queue.Add(uid)
 	}
 }
 
-func (f *floor) work(ctx context.Context) {
+func (f *floor[T]) work(ctx context.Context) {
 	for {
 		uid, shutDown := f.queue.Get()
 		if shutDown {
@@ -123,21 +136,21 @@ func (f *floor) work(ctx context.Context) {
 	}
 }
 
-func (f *floor) catchUp(ctx context.Context, uid types.UID) error {
+func (f *floor[T]) catchUp(ctx context.Context, uid types.UID) error {
 	f.mu.Lock()
-	before, ok := f.sites[uid]
+	before, ok := f.entries[uid]
 	f.mu.Unlock()
-	if !ok || before.written >= before.latest.Generation {
+	if !ok || before.written >= before.latest.GetGeneration() {
 		return nil
 	}
-	if err := writeWebsite(ctx, f.client, before.latest, before.written == 0); err != nil {
+	if err := f.write(ctx, f.client, before.latest, before.written == 0); err != nil {
 		return err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if after, ok := f.sites[uid]; ok {
-		after.written = before.latest.Generation
-		f.sites[uid] = after
+	if after, ok := f.entries[uid]; ok {
+		after.written = before.latest.GetGeneration()
+		f.entries[uid] = after
 	}
 	return nil
 }

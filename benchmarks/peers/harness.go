@@ -11,10 +11,16 @@ import (
 
 // harnessLines delivers the lines of stdin, and closes when ctx ends. The end of stdin does not
 // close it, because only a signal ends a run.
-func harnessLines(ctx context.Context) <-chan string {
+func harnessLines(ctx context.Context) <-chan string { return scanStdin(ctx, func() {}) }
+
+// stdinLines is harnessLines, but closes at the end of stdin too.
+func stdinLines(ctx context.Context) <-chan string { return scanStdin(context.WithCancel(ctx)) }
+
+func scanStdin(ctx context.Context, atEnd func()) <-chan string {
 	lines := make(chan string)
 	scanned := make(chan string)
 	go func() {
+		defer atEnd()
 		for scanner := bufio.NewScanner(os.Stdin); scanner.Scan(); {
 			scanned <- scanner.Text()
 		}

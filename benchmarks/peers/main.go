@@ -1,7 +1,7 @@
 // Command peers holds the programs that Trimtab's benchmarks are compared with: peers, which do
 // Trimtab's job on controller-runtime, and floors, which do only the unavoidable work.
 //
-//	peers SUBCOMMAND --kubeconfig FILE [flags]
+//	peers SUBCOMMAND [flags]
 //
 // The harness steers a subcommand through stdin and stdout, and ends it with SIGTERM.
 package main
@@ -15,6 +15,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -25,17 +26,44 @@ import (
 )
 
 // A subcommand declares its flags and returns what to run once they are parsed.
-type subcommand func(*flag.FlagSet) runFunc
-
-type runFunc func(context.Context, *rest.Config) error
+type subcommand func(*flag.FlagSet) func(context.Context) error
 
 var subcommands = map[string]subcommand{
-	"cache":           cacheCommand,
-	"download":        downloadCommand,
-	"operator":        operatorCommand,
-	"reconcile":       reconcileCommand,
-	"reconcile-floor": reconcileFloorCommand,
-	"watches":         watchesCommand,
+	"cache":              withCluster(cacheCommand),
+	"certificates-floor": withCluster(certificatesFloorCommand),
+	"download":           withCluster(downloadCommand),
+	"operator":           withCluster(operatorCommand),
+	"reconcile":          withCluster(reconcileCommand),
+	"reconcile-floor":    withCluster(reconcileFloorCommand),
+	"signer":             signerCommand,
+	"watches":            withCluster(watchesCommand),
+	"webhook":            webhookCommand,
+	"webhook-load":       webhookLoadCommand,
+}
+
+// A runFunc is the body of a subcommand that needs an API server.
+type runFunc func(context.Context, *rest.Config) error
+
+func withCluster(declare func(*flag.FlagSet) runFunc) subcommand {
+	return func(flags *flag.FlagSet) func(context.Context) error {
+		kubeconfig := flags.String("kubeconfig", "", "kubeconfig `file` of the API server (required)")
+		command := declare(flags)
+		return func(ctx context.Context) error {
+			if *kubeconfig == "" {
+				return errors.New("--kubeconfig is required")
+			}
+			config, err := loadConfig(*kubeconfig)
+			if err != nil {
+				return err
+			}
+			if err := command(ctx, config); err != nil {
+				return err
+			}
+			// The harness reads /proc after the last line, so a finished subcommand stays until told to go.
+			<-ctx.Done()
+			return nil
+		}
+	}
 }
 
 func main() {
@@ -50,7 +78,6 @@ func run(args []string) error {
 		return fmt.Errorf("want a subcommand, one of %v", slices.Sorted(maps.Keys(subcommands)))
 	}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
-	kubeconfig := flags.String("kubeconfig", "", "kubeconfig `file` of the API server (required)")
 	command := subcommands[args[0]](flags)
 	if err := flags.Parse(args[1:]); err != nil {
 		return err
@@ -58,24 +85,19 @@ func run(args []string) error {
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if *kubeconfig == "" {
-		return errors.New("--kubeconfig is required")
-	}
 
 	logErrorsOnly()
-	config, err := loadConfig(*kubeconfig)
-	if err != nil {
-		return err
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	if err := command(ctx, config); err != nil && ctx.Err() == nil {
+	if err := command(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	// The harness reads /proc after the last line, so a finished subcommand stays until told to go.
-	<-ctx.Done()
 	return nil
 }
+
+// collectLessOften trades memory for CPU, where only CPU is measured. With a live heap this small,
+// the default would collect every few requests.
+func collectLessOften() { debug.SetGCPercent(1600) }
 
 func logErrorsOnly() {
 	handler := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})

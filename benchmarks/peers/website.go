@@ -40,6 +40,8 @@ func (in *Website) DeepCopyInto(out *Website) {
 
 func (in *Website) DeepCopyObject() runtime.Object { return deepCopy(in) }
 
+func (in *Website) conditions() []metav1.Condition { return in.Status.Conditions }
+
 // reconciledStatus is the status of a Website whose children are in place.
 func (in *Website) reconciledStatus(readyReplicas int32) (status WebsiteStatus, changed bool) {
 	status.ReadyReplicas = readyReplicas

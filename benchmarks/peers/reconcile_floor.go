@@ -2,9 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
+	"flag"
 	"fmt"
 )
+
+const websiteAPI = "/apis/example.trimtab.io/v1"
+
+// reconcileFloorCommand reaches the Website operator's end state with only the unavoidable work.
+func reconcileFloorCommand(flags *flag.FlagSet) runFunc {
+	return floorCommand(flags, websiteAPI+"/websites", writeWebsite)
+}
 
 // The children's templates take 1: the name, 2: the UID of the Website, and then their own values.
 const (
@@ -32,7 +39,7 @@ const (
 func writeWebsite(ctx context.Context, c *bareClient, site *Website, first bool) error {
 	name, uid := site.Name, site.UID
 	path := func(root, plural string) string {
-		return root + "/namespaces/" + site.Namespace + "/" + plural + "/" + name
+		return objectPath(root, site.Namespace, plural, name)
 	}
 	configMap := fmt.Sprintf(configMapTemplate, name, uid, toJSON(site.Spec.Content))
 	if err := c.apply(ctx, path("/api/v1", "configmaps"), configMap); err != nil {
@@ -51,9 +58,4 @@ func writeWebsite(ctx context.Context, c *bareClient, site *Website, first bool)
 	}
 	status, _ := site.reconciledStatus(site.Status.ReadyReplicas)
 	return c.apply(ctx, path(websiteAPI, "websites")+"/status", fmt.Sprintf(statusTemplate, name, toJSON(status)))
-}
-
-func toJSON[T string | WebsiteStatus](value T) []byte {
-	text, _ := json.Marshal(value) // Neither type can fail.
-	return text
 }
