@@ -387,6 +387,31 @@ TEST_F(GatewayTest, AnErrorAboutASecretDoesNotQuoteIt) {
   }
 }
 
+TEST_F(GatewayTest, APacedStreamGetsEveryChangeInFewerMessages) {
+  api::WatchRequest request;
+  *request.mutable_query() = QueryOf("ConfigMap");
+  request.set_pace_milliseconds(1001);
+  EXPECT_THAT(client_->Watch(request, {}, [](auto&) {}),
+              Fails(Code::kInvalidArgument, "1,000"));
+  request.set_pace_milliseconds(1000);
+  std::atomic<int> messages = 0;
+  std::atomic<int> events = 0;
+  const std::jthread watch([&](const std::stop_token& stop) {
+    client_
+        ->Watch(request, stop,
+                [&](const api::WatchResponse& message) {
+                  ++messages;
+                  events += message.events_size();
+                })
+        .IgnoreError();
+  });
+  ASSERT_EVENTUALLY(messages.load(), ::testing::Gt(0));
+  for (int i = 0; i < 40; ++i)
+    Apply(absl::StrCat("{kind: ConfigMap, metadata: {name: m", i, "}}"));
+  ASSERT_EVENTUALLY(events.load(), 40);
+  EXPECT_LT(messages, 20);
+}
+
 TEST_F(GatewayTest, InputPastALimitIsRefusedWithTheLimit) {
   Write write = WriteOf(Write::VERB_APPLY, "ConfigMap/x");
   api::WriteRequest many;
@@ -396,7 +421,7 @@ TEST_F(GatewayTest, InputPastALimitIsRefusedWithTheLimit) {
   EXPECT_THAT(Send(*client_, write), Fails(Code::kInvalidArgument, "3 MiB"));
   write.set_body(std::string(100'000, '['));
   EXPECT_THAT(Send(*client_, write), Fails(Code::kInvalidArgument, "too deep"));
-  write.set_body(std::string(65 << 20, ' '));
+  write.set_body(std::string(9 << 20, ' '));
   EXPECT_THAT(Send(*client_, write),
               Fails(Code::kResourceExhausted, "larger than max"));
   api::ListRequest list;
@@ -424,12 +449,14 @@ TEST_F(GatewayTest,
   const rlimit cap = {
       .rlim_cur = (gateway.Statistic("VmData") + (rlim_t{1} << 20)) << 10,
       .rlim_max = RLIM_INFINITY};
+  const int64_t resident = gateway.Statistic("VmHWM");
   ASSERT_EQ(prlimit(gateway.id, RLIMIT_DATA, &cap, nullptr), 0);
-  Write write = WriteOf(Write::VERB_APPLY, "ConfigMap/x");
-  write.set_body(std::string(60 << 20, '['));
-  std::vector<std::jthread> senders(4);
-  for (std::jthread& sender : senders) {
-    sender = std::jthread([&] {
+  std::vector<std::jthread> senders;
+  // Past the limit of a request, and within it but past that of a write.
+  for (const int mebibytes : {60, 60, 60, 60, 7, 7, 7, 7}) {
+    senders.emplace_back([&, mebibytes] {
+      Write write = WriteOf(Write::VERB_APPLY, "ConfigMap/x");
+      write.set_body(std::string(mebibytes << 20, '['));
       for (int i = 0; i < 5; ++i) {
         EXPECT_THAT(Send(*Client(), write),
                     ::testing::AnyOf(Fails(Code::kInvalidArgument, "3 MiB"),
@@ -442,6 +469,8 @@ TEST_F(GatewayTest,
   ASSERT_EVENTUALLY(history.log(),
                     ElementsAre("START_OVER_NEW", "SYNCED", "ADDED x"));
   EXPECT_TRUE(gateway.Running());
+  // gRPC never held the requests that were past its limit.
+  EXPECT_LT(gateway.Statistic("VmHWM") - resident, 400 << 10);
   SetUpTestSuite();
 }
 

@@ -67,6 +67,9 @@ std::unique_ptr<View> Views::Make(Role role, const Kind& kind,
   query.set_namespace_(spec_.watch_namespace);
   query.set_label_selector(selector);
   *options.request.mutable_act_as() = AccountOf(spec_);
+  // Most changes of children are echoes of our own writes.
+
+  options.request.set_pace_milliseconds(role == Role::kChild ? 100 : 25);
   return std::make_unique<View>(cluster_, std::move(options));
 }
 

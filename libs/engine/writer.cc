@@ -9,7 +9,8 @@ namespace {
 
 namespace api = cluster::api;
 
-constexpr size_t kMaxBatchBytes = size_t{8} << 20;
+// With one more write of 3 MiB, a batch still fits the gateway's 8 MiB.
+constexpr size_t kMaxBatchBytes = size_t{4} << 20;
 // Results come back whole, and may be far larger than what was sent.
 constexpr int kMaxBatchWrites = 32;
 

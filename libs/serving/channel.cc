@@ -145,7 +145,7 @@ absl::Status Listen(grpc::ServerBuilder& builder, const std::string& address,
   builder.AddListeningPort(address, tls::TlsServerCredentials(settings), &port);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.SetMaxSendMessageSize(kMaxMessageBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{512} << 20));
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{256} << 20));
   for (const auto& [name, value] : {
            std::pair{GRPC_ARG_ALLOW_REUSEPORT, 0},
            {GRPC_ARG_MAX_CONCURRENT_STREAMS, 4096},

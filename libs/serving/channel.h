@@ -15,6 +15,9 @@ class ServerBuilder;
 namespace trimtab::serving {
 
 inline constexpr int kMaxMessageBytes = 64 << 20;
+// For a request to one of the suite's services. gRPC holds all of it before the
+// caller can be authenticated, but refuses a longer one at its first bytes.
+inline constexpr int kMaxRequestBytes = 8 << 20;
 
 // Gives the token to send with the next call.
 using TokenSource = std::function<absl::StatusOr<std::string>()>;

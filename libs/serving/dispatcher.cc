@@ -11,6 +11,9 @@ namespace trimtab::serving {
 namespace {
 
 constexpr size_t kMaxBacklog = 4096;
+// Large requests share a budget, so that they cannot crowd out small ones.
+constexpr size_t kLargeRequestBytes = size_t{64} << 10;
+constexpr size_t kMaxHeldBytes = size_t{128} << 20;
 
 class CancellableReactor : public grpc::ServerUnaryReactor {
  public:
@@ -62,11 +65,14 @@ void Dispatcher::Count(const char* method, const absl::Status& result) {
 }
 
 grpc::ServerUnaryReactor* Dispatcher::Run(
-    grpc::CallbackServerContext* context, const char* method,
+    grpc::CallbackServerContext* context, const char* method, size_t bytes,
     absl::AnyInvocable<absl::Status(const Caller&) const> handle) {
   auto* reactor = new CancellableReactor;
-  const auto finish = [this, reactor, method,
+  const size_t charge = bytes > kLargeRequestBytes ? bytes : 0;
+  const size_t held = held_bytes_ += charge;
+  const auto finish = [this, reactor, method, charge,
                        start = os::Monotonic()](const absl::Status& result) {
+    held_bytes_ -= charge;
     Count(method, result);
     seconds_
         .Add({{"method", method}},
@@ -77,6 +83,11 @@ grpc::ServerUnaryReactor* Dispatcher::Run(
   };
   if (executor_.backlog() > kMaxBacklog) {
     finish(absl::ResourceExhaustedError("too many calls are waiting"));
+    return reactor;
+  }
+  if (charge > 0 && held > kMaxHeldBytes) {
+    finish(absl::ResourceExhaustedError(
+        "large requests in progress hold the limit of 128 MiB: try again"));
     return reactor;
   }
   executor_.Post([this, finish, token = TokenOf(*context),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -34,11 +35,11 @@ class Dispatcher {
 
   // Authenticates the caller, then runs `handle` on the executor, where it may
   // block. It returns a StatusOr<Response>, and authorizes the caller itself.
-  template <typename Response, typename Handler>
+  template <typename Request, typename Response, typename Handler>
   grpc::ServerUnaryReactor* Unary(grpc::CallbackServerContext* context,
-                                  const char* method, Response* response,
-                                  Handler handle) {
-    return Run(context, method,
+                                  const char* method, const Request* request,
+                                  Response* response, Handler handle) {
+    return Run(context, method, request->ByteSizeLong(),
                [response, handle = std::move(handle)](const Caller& caller) {
                  absl::StatusOr<Response> result = handle(caller);
                  if (result.ok()) *response = std::move(*result);
@@ -53,11 +54,12 @@ class Dispatcher {
 
  private:
   grpc::ServerUnaryReactor* Run(
-      grpc::CallbackServerContext* context, const char* method,
+      grpc::CallbackServerContext* context, const char* method, size_t bytes,
       absl::AnyInvocable<absl::Status(const Caller&) const> handle);
 
   kube::Reviews& reviews_;
   Executor& executor_;
+  std::atomic<size_t> held_bytes_ = 0;  // Of the large requests in progress.
   prometheus::Family<prometheus::Counter>& calls_;
   prometheus::Family<prometheus::Histogram>& seconds_;
 };

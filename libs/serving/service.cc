@@ -123,6 +123,7 @@ absl::Status Service::Run(grpc::Service& rpcs,
   int port = 0;
   ABSL_RETURN_IF_ERROR(
       Listen(builder, options_.listen, options_.tls_dir, port));
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.RegisterService(&rpcs);
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr || port == 0) {

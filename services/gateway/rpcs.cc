@@ -48,17 +48,18 @@ class Rpcs : public v1::Gateway::CallbackService {
   grpc::ServerUnaryReactor* Describe(Context* context,
                                      const v1::DescribeRequest* request,
                                      v1::DescribeResponse* response) override {
-    return service_.dispatcher().Unary(
-        context, "Describe", response, [this, request](const Caller& caller) {
-          return cluster_.Describe(*request, caller.stop);
-        });
+    return service_.dispatcher().Unary(context, "Describe", request, response,
+                                       [this, request](const Caller& caller) {
+                                         return cluster_.Describe(*request,
+                                                                  caller.stop);
+                                       });
   }
 
   grpc::ServerUnaryReactor* Abandon(Context* context,
                                     const v1::AbandonRequest* request,
                                     v1::AbandonResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "Abandon", response,
+        context, "Abandon", request, response,
         [this,
          request](const Caller& caller) -> absl::StatusOr<v1::AbandonResponse> {
           ABSL_RETURN_IF_ERROR(service_.reviews().Authorize(
@@ -81,7 +82,7 @@ class Rpcs : public v1::Gateway::CallbackService {
                                     const Request* request, Response* response,
                                     Handler<Request, Response> handle) {
     return service_.dispatcher().Unary(
-        context, method, response,
+        context, method, request, response,
         [this, request,
          handle](const Caller& caller) -> absl::StatusOr<Response> {
           ABSL_ASSIGN_OR_RETURN(

@@ -12,6 +12,8 @@ namespace {
 
 using Subscription = cluster::DirectCluster::Subscription;
 
+constexpr size_t kSmallMessageBytes = size_t{64} << 10;
+
 class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
                     public std::enable_shared_from_this<WatchStream> {
  public:
@@ -59,6 +61,8 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
     ABSL_ASSIGN_OR_RETURN(kube::ServiceAccount caller,
                           service_.dispatcher().Authenticate(token_));
     ABSL_RETURN_IF_ERROR(gatekeeper_.MayName(caller, request_.act_as()));
+    if (request_.pace_milliseconds() > 1000)
+      return absl::InvalidArgumentError("pace_milliseconds is at most 1,000");
     return caller;
   }
 
@@ -140,6 +144,7 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
     if (verdict_.ok()) {
       if (subscription_ == nullptr || os::Monotonic() > allowed_until_)
         return false;
+      if (pacing_) return false;
       auto polled = subscription_->Poll();
       if (!polled.ok()) {
         end_ = polled.status();
@@ -152,6 +157,13 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
         if (!message_.resume_token().empty())
           resume_token_ = message_.resume_token();
         told_verdict_ = verdict_;
+        // A full message may have a backlog behind it.
+        if (request_.pace_milliseconds() > 0 && !message_.synced() &&
+            message_.events_size() > 0 &&
+            message_.ByteSizeLong() < kSmallMessageBytes &&
+            message_.revision() != 0) {
+          Pace();
+        }
         return true;
       }
       if (!cache_state_) return false;
@@ -161,6 +173,21 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
     message_ = verdict_.ok() ? *cache_state_ : cluster::StateMessage(verdict_);
     message_.set_resume_token(resume_token_);
     return true;
+  }
+
+  void Pace() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    pacing_ = true;
+    service_.executor().PostAfter(
+        absl::Milliseconds(request_.pace_milliseconds()),
+        [weak = weak_from_this()] {
+          const auto self = weak.lock();
+          if (self == nullptr) return;
+          {
+            const absl::MutexLock lock(self->mutex_);
+            self->pacing_ = false;
+          }
+          self->Pump();
+        });
   }
 
   // Starts the next write, or finishes, unless a write is outstanding.
@@ -201,6 +228,7 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse>,
   absl::Time allowed_until_ ABSL_GUARDED_BY(mutex_);
   std::optional<v1::WatchResponse> cache_state_ ABSL_GUARDED_BY(mutex_);
   std::optional<absl::Status> end_ ABSL_GUARDED_BY(mutex_);
+  bool pacing_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;
   bool finished_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<Subscription> subscription_ ABSL_GUARDED_BY(mutex_);

@@ -58,7 +58,7 @@ class Rpcs : public v1::Orchestrator::CallbackService {
       Context* context, const v1::ListControllersRequest* request,
       v1::ListControllersResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "ListControllers", response,
+        context, "ListControllers", request, response,
         [=, this](const Caller& caller)
             -> absl::StatusOr<v1::ListControllersResponse> {
           ABSL_RETURN_IF_ERROR(Authorize(caller, "list", ""));
@@ -79,7 +79,8 @@ class Rpcs : public v1::Orchestrator::CallbackService {
       Context* context, const v1::StartControllerRequest* request,
       v1::StartControllerResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "StartController", response, [=, this](const Caller& caller) {
+        context, "StartController", request, response,
+        [=, this](const Caller& caller) {
           return SetPaused<v1::StartControllerResponse>(caller, request->name(),
                                                         nullptr);
         });
@@ -89,7 +90,8 @@ class Rpcs : public v1::Orchestrator::CallbackService {
       Context* context, const v1::StopControllerRequest* request,
       v1::StopControllerResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "StopController", response, [=, this](const Caller& caller) {
+        context, "StopController", request, response,
+        [=, this](const Caller& caller) {
           return SetPaused<v1::StopControllerResponse>(caller, request->name(),
                                                        "true");
         });
@@ -99,7 +101,7 @@ class Rpcs : public v1::Orchestrator::CallbackService {
                                     const v1::TriggerRequest* request,
                                     v1::TriggerResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "Trigger", response,
+        context, "Trigger", request, response,
         [=, this](const Caller& caller) -> absl::StatusOr<v1::TriggerResponse> {
           ABSL_RETURN_IF_ERROR(
               Authorize(caller, "trigger", request->controller()));
@@ -126,7 +128,7 @@ class Rpcs : public v1::Orchestrator::CallbackService {
                                     const v1::ExplainRequest* request,
                                     v1::ExplainResponse* response) override {
     return service_.dispatcher().Unary(
-        context, "Explain", response,
+        context, "Explain", request, response,
         [=, this](const Caller& caller) -> absl::StatusOr<v1::ExplainResponse> {
           ABSL_RETURN_IF_ERROR(
               Authorize(caller, "explain", request->controller()));
