@@ -1,6 +1,7 @@
 # What the Python SDK runs on, and is built and tested with.
 channels: [conda-forge, nodefaults]
 dependencies:
+  - cryptography=50.0.2
   - grpcio=1.78.1
   - grpcio-tools=1.78.1
   - mypy=1.20.0

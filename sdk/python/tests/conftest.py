@@ -1,15 +1,27 @@
 import contextlib
+import os
 import tempfile
 
 import pytest
 
 import trimtab
+from suite import Suite
 
 
 @pytest.fixture(autouse=True)
 def _no_inherited_settings(monkeypatch):
-    for name in ("TRIMTAB_LISTEN", "TRIMTAB_TLS_DIR", "TRIMTAB_CALLER"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("TRIMTAB_", "KUBERNETES_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def suite(tmp_path, monkeypatch):
+    """A certificate service and an API server on loopback, which the environment points to."""
+    with Suite(tmp_path) as suite:
+        for name, value in suite.environment().items():
+            monkeypatch.setenv(name, value)
+        yield suite
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ Pass a function from `Request` to `Desired` to `serve`, and test it with `trimta
 """
 
 from trimtab._calls import InvalidSpec
+from trimtab._credentials import Credentials
+from trimtab._identity import Identity
 from trimtab._needs import Need
 from trimtab._objects import Object
 from trimtab._replies import Child, Condition, Desired, Done, Event, NotYet, Patch
@@ -14,9 +16,11 @@ from trimtab._tls import TlsError
 __all__ = [
     "Child",
     "Condition",
+    "Credentials",
     "Desired",
     "Done",
     "Event",
+    "Identity",
     "InvalidSpec",
     "Need",
     "NotYet",

@@ -1,46 +1,36 @@
-"""Configures, starts and stops the gRPC server."""
+"""Puts a service, a TLS identity and a listener together, and runs them."""
 
 import logging
 import os
 import queue
 import signal
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
-import grpc
-
 from trimtab._calls import Finalizer, Reconciler
+from trimtab._credentials import Credentials
+from trimtab._identity import Identity
+from trimtab._listener import Listener
 from trimtab._service import Service
+from trimtab._settings import suite_namespace
 from trimtab._tls import TlsError, TlsFolder
 
 _log = logging.getLogger("trimtab")
 
 _DEFAULT_LISTEN = "[::]:9443"
-_DEFAULT_TLS_DIR = "/var/run/trimtab/tls"
-_DEFAULT_CALLER = "spiffe://cluster.local/ns/trimtab-system/sa/trimtab-orchestrator"
+_DEFAULT_TRUST_DOMAIN = "cluster.local"
 _THREADS = 32
 # Less than the 30 seconds after which Kubernetes kills a pod by default.
 _GRACE_SECONDS = 20.0
-_MAX_MESSAGE_BYTES = 64 << 20
-
-_OPTIONS = (
-    ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
-    ("grpc.max_send_message_length", _MAX_MESSAGE_BYTES),
-    # The orchestrator pings every 10 seconds; the rest is room for jitter.
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
-    ("grpc.keepalive_permit_without_calls", 1),
-    # Only a new handshake sees a new certificate or a withdrawn authority.
-    ("grpc.max_connection_age_ms", 3_600_000),
-    # Otherwise a second process would quietly take half the calls.
-    ("grpc.so_reuseport", 0),
-)
 
 
 class Server:
     """Serves in the background from construction until `stop` or the end of a `with` block.
 
-    For programs that own their main thread; `serve` explains the arguments. Raises TlsError
-    for unusable TLS files and OSError if it cannot listen.
+    For programs that own their main thread. `serve` explains the arguments, and `Identity` explains
+    `give_up`: without TLS files, construction waits for a certificate. Raises TlsError for unusable
+    TLS files or a missing token, and OSError if it cannot listen.
 
     Attributes:
         address: Where it listens, with the chosen port in place of a port 0.
@@ -55,39 +45,62 @@ class Server:
         tls_dir: str | os.PathLike[str] | None = None,
         caller: str | None = None,
         threads: int = _THREADS,
+        give_up: Callable[[], bool] | None = None,
     ) -> None:
         listen = listen or os.environ.get("TRIMTAB_LISTEN") or _DEFAULT_LISTEN
-        tls_dir = tls_dir or os.environ.get("TRIMTAB_TLS_DIR") or _DEFAULT_TLS_DIR
-        caller = caller or os.environ.get("TRIMTAB_CALLER") or _DEFAULT_CALLER
+        tls_dir = tls_dir or os.environ.get("TRIMTAB_TLS_DIR")
+        caller = caller or os.environ.get("TRIMTAB_CALLER")
         unix = listen.startswith("unix:")
 
-        self._workers = ThreadPoolExecutor(threads, thread_name_prefix="trimtab")
-        service = Service(reconcile, finalize, None if unix else caller)
-        self._server = grpc.server(self._workers, handlers=[service.handler()], options=_OPTIONS)
+        # Keeps a cut from passing unseen while the listener is being made.
+        self._lock = threading.Lock()
+        self._lineage: str | None = None
+        self._listener: Listener | None = None
+        self._identity: Identity | None = None
+        trust_domain = _DEFAULT_TRUST_DOMAIN
+        if unix:
+            credentials = None
+        elif tls_dir:
+            credentials = TlsFolder(Path(tls_dir)).credentials
+        else:
+            self._identity = Identity(on_change=self._restart_if_cut, give_up=give_up)
+            credentials, trust_domain = self._identity.server_credentials, self._identity.trust_domain
+
+        # Each service checks its own caller, so services for different callers can share the port.
+        caller = caller or _suite_id(trust_domain, "trimtab-orchestrator")
+        handlers = [Service(reconcile, finalize, None if unix else caller).handler()]
         try:
-            if unix:
-                port = self._server.add_insecure_port(listen)
-            else:
-                port = self._server.add_secure_port(listen, TlsFolder(Path(tls_dir)).credentials())
-        except RuntimeError:
-            raise OSError(
-                f"cannot listen on {listen}: TRIMTAB_LISTEN must be a free HOST:PORT, "
-                "or unix:/path in a folder that exists"
-            ) from None
-        self.address: str = f"{listen[:-2]}:{port}" if not unix and listen.endswith(":0") else listen
-        self._server.start()
+            with self._lock:
+                self._listener = Listener(listen, handlers, credentials, threads)
+        except BaseException:
+            self.stop()
+            raise
+        self.address: str = self._listener.address
         _log.info("listening on %s", self.address)
 
     def stop(self, grace: float = _GRACE_SECONDS) -> None:
         """Refuses new calls, and waits up to `grace` seconds for those that are running."""
-        self._server.stop(grace).wait()
-        self._workers.shutdown(wait=False, cancel_futures=True)
+        if self._listener is not None:
+            self._listener.stop(grace)
+        if self._identity is not None:
+            self._identity.stop()
 
     def __enter__(self) -> "Server":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def _restart_if_cut(self, credentials: Credentials) -> None:
+        with self._lock:
+            if self._listener is not None and credentials.lineage != self._lineage:
+                self._listener.restart()
+                _log.warning("closed every connection, because the authority was cut")
+            self._lineage = credentials.lineage
+
+
+def _suite_id(trust_domain: str, account: str) -> str:
+    return f"spiffe://{trust_domain}/ns/{suite_namespace()}/sa/{account}"
 
 
 def serve(
@@ -101,15 +114,16 @@ def serve(
 ) -> None:
     """Serves until SIGTERM or SIGINT, then lets running calls finish. Call it on the main thread.
 
-    Exits with a one-line message if it cannot start.
+    Waits for the certificate service if need be. Exits with a one-line message if it cannot start.
 
     Args:
         reconcile: Called from several threads, but never twice at once for one parent.
         finalize: Called when a parent is deleted, if the Controller sets `spec.finalize`.
         listen: HOST:PORT, or unix:/path, which needs no TLS. Default: $TRIMTAB_LISTEN or "[::]:9443".
-        tls_dir: Holds tls.crt, tls.key and ca.crt. Default: $TRIMTAB_TLS_DIR or /var/run/trimtab/tls.
+        tls_dir: Holds tls.crt, tls.key and ca.crt. Default: $TRIMTAB_TLS_DIR or none, and then
+            the certificate service supplies the identity.
         caller: The URI that a client certificate must hold. Default: $TRIMTAB_CALLER or the
-            SPIFFE ID of the orchestrator in the namespace trimtab-system.
+            SPIFFE ID of the suite's orchestrator.
         threads: How many calls run at once.
     """
     # This does nothing in a program that has set up logging itself.
@@ -121,8 +135,18 @@ def serve(
         for number in (signal.SIGTERM, signal.SIGINT)
     }
     try:
-        with Server(reconcile, finalize, listen=listen, tls_dir=tls_dir, caller=caller, threads=threads):
+        with Server(
+            reconcile,
+            finalize,
+            listen=listen,
+            tls_dir=tls_dir,
+            caller=caller,
+            threads=threads,
+            give_up=lambda: not received.empty(),
+        ):
             _log.info("stopping on %s", signal.Signals(received.get()).name)
+    except InterruptedError:
+        _log.info("stopping on %s", signal.Signals(received.get()).name)
     except (TlsError, OSError) as error:
         raise SystemExit(f"trimtab: {error}") from None
     finally:

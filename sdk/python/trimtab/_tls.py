@@ -11,7 +11,7 @@ _log = logging.getLogger("trimtab")
 
 
 class TlsError(Exception):
-    """The TLS folder lacks a file, or its files are unusable."""
+    """There is no usable TLS identity: a file, a token or an answer is missing or wrong."""
 
 
 class _Files(NamedTuple):
