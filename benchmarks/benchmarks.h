@@ -30,7 +30,9 @@ absl::Status InTurn(const Settings& settings, const std::string& work,
                     const std::vector<std::string>& sides,
                     absl::FunctionRef<absl::Status(const std::string&)> run);
 
+absl::Status Admission(const Settings& settings, Report& report);
 absl::Status Cache(const Settings& settings, Report& report);
+absl::Status Certificates(const Settings& settings, Report& report);
 absl::Status Fanout(const Settings& settings, Report& report);
 absl::Status Reconcile(const Settings& settings, Report& report);
 absl::Status Operators(const Settings& settings, Report& report);

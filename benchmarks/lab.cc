@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <iostream>
+#include <set>
 #include <thread>
 
 #include "absl/status/status_macros.h"
@@ -15,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "libs/cluster/remote.h"
+#include "libs/json/fields.h"
 #include "libs/os/wait.h"
 
 namespace trimtab::bench {
@@ -37,7 +39,7 @@ double SumMetric(std::string_view metrics,
 
 void Progress(std::string_view what) { std::cerr << what << "\n"; }
 
-absl::StatusOr<std::unique_ptr<Lab>> Lab::Start() {
+absl::StatusOr<std::unique_ptr<Lab>> Lab::Start(sandbox::Suite::Tls tls) {
   ABSL_ASSIGN_OR_RETURN(const std::string root, sandbox::FindRoot());
   // In memory, so that no disk is measured.
   ABSL_ASSIGN_OR_RETURN(
@@ -47,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Lab>> Lab::Start() {
   std::unique_ptr<Lab> lab(new Lab(folder));
   ABSL_ASSIGN_OR_RETURN(lab->plane_, sandbox::ControlPlane::Start(folder, {}));
   ABSL_ASSIGN_OR_RETURN(lab->suite_,
-                        sandbox::Suite::Install(*lab->plane_, root));
+                        sandbox::Suite::Install(*lab->plane_, root, tls));
   // The peers have no client throttle either.
   ABSL_RETURN_IF_ERROR(
       lab->plane_
@@ -95,6 +97,30 @@ absl::StatusOr<double> Lab::ServerMetric(
       const std::string text,
       plane_->client().Send({.path = "/metrics", .accept = "text/plain"}));
   return SumMetric(text, parts);
+}
+
+absl::Status Lab::Drive(const api::Kind& kind, const std::string& ns, int count,
+                        int generation,
+                        const std::function<api::Write(int)>& make) {
+  absl::Notification all_ready;
+  std::set<std::string> ready;
+  const std::vector<std::string> wanted = {absl::StrCat(generation)};
+  api::WatchRequest request;
+  *request.mutable_query()->mutable_kind() = kind;
+  request.mutable_query()->set_namespace_(ns);
+  Subscriber watcher(admin(), request, [&](const api::Event& event) {
+    if (json::ScalarsAt(event.object(), {"status", "conditions", "*",
+                                         "observedGeneration"}) == wanted &&
+        ready.insert(event.name()).second && std::ssize(ready) == count) {
+      all_ready.Notify();
+    }
+  });
+  ABSL_RETURN_IF_ERROR(watcher.AwaitSynced());
+  ABSL_RETURN_IF_ERROR(Write(count, make));
+  return all_ready.WaitForNotificationWithTimeout(absl::Minutes(10))
+             ? absl::OkStatus()
+             : absl::DeadlineExceededError("not every " + kind.kind() +
+                                           " became ready");
 }
 
 absl::StatusOr<double> Lab::Writes(const std::vector<std::string>& resources) {
@@ -145,11 +171,12 @@ absl::StatusOr<std::unique_ptr<cluster::Cluster>> Lab::Gateway() {
   ABSL_ASSIGN_OR_RETURN(std::string token,
                         plane_->Token({"bench", "default"}, "trimtab"));
   ABSL_ASSIGN_OR_RETURN(std::string address, folder_.Address("gateway"));
-  ABSL_ASSIGN_OR_RETURN(std::string ca, os::ReadFile(suite_->ca_file()));
+  ABSL_ASSIGN_OR_RETURN(const std::string ca, suite_->Trust());
+  ABSL_ASSIGN_OR_RETURN(auto identity, serving::Identity::Trusting(ca));
   return cluster::ThroughGateway(
       serving::Dial({.address = std::move(address),
                      .peer_id = sandbox::IdOf("gateway"),
-                     .ca_pem = std::move(ca)}),
+                     .identity = std::move(identity)}),
       [token] { return token; });
 }
 

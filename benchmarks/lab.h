@@ -24,7 +24,8 @@ void Progress(std::string_view what);
 // no controller manager, so the API server does nothing but what is measured.
 class Lab {
  public:
-  static absl::StatusOr<std::unique_ptr<Lab>> Start();
+  static absl::StatusOr<std::unique_ptr<Lab>> Start(
+      sandbox::Suite::Tls tls = sandbox::Suite::Tls::kFiles);
   ~Lab();
 
   const sandbox::Folder& folder() const { return plane_->folder(); }
@@ -39,6 +40,12 @@ class Lab {
 
   // Sends `count` writes, 16 at a time.
   absl::Status Write(int count, const std::function<api::Write(int)>& make);
+
+  // Sends the writes, and returns when `count` objects of `kind` in `ns` have a
+  // condition of that generation.
+  absl::Status Drive(const api::Kind& kind, const std::string& ns, int count,
+                     int generation,
+                     const std::function<api::Write(int)>& make);
 
   // SumMetric of the API server.
   absl::StatusOr<double> ServerMetric(const std::vector<std::string>& parts);

@@ -16,6 +16,8 @@ constexpr std::pair<const char*, absl::Status (*)(const Settings&, Report&)>
         {"fanout", Fanout},
         {"reconcile", Reconcile},
         {"operators", Operators},
+        {"certificates", Certificates},
+        {"admission", Admission},
 };
 
 absl::Status Run(const std::string& name, const Settings& settings,

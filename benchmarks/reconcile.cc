@@ -1,10 +1,7 @@
 // Websites are created, edited and swept after a restart, while an operator
 // runs.
-#include <set>
-
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/notification.h"
 #include "benchmarks/benchmarks.h"
 #include "benchmarks/lab.h"
 #include "libs/json/fields.h"
@@ -70,21 +67,7 @@ class Operator {
 
 // Brings the Websites of `ns` to `generation`, and returns when all are ready.
 absl::Status Drive(Lab& lab, const std::string& ns, int count, int generation) {
-  absl::Notification all_ready;
-  std::set<std::string> ready;
-  const std::vector<std::string> wanted = {absl::StrCat(generation)};
-  api::WatchRequest request;
-  *request.mutable_query()->mutable_kind() = Website();
-  request.mutable_query()->set_namespace_(ns);
-  Subscriber watcher(lab.admin(), request, [&](const api::Event& event) {
-    if (json::ScalarsAt(event.object(), {"status", "conditions", "*",
-                                         "observedGeneration"}) == wanted &&
-        ready.insert(event.name()).second && std::ssize(ready) == count) {
-      all_ready.Notify();
-    }
-  });
-  ABSL_RETURN_IF_ERROR(watcher.AwaitSynced());
-  ABSL_RETURN_IF_ERROR(lab.Write(count, [&](int i) {
+  return lab.Drive(Website(), ns, count, generation, [&](int i) {
     const std::string name = absl::StrCat("site-", i);
     return MakeWrite(
         generation == 1 ? api::Write::VERB_CREATE
@@ -94,10 +77,7 @@ absl::Status Drive(Lab& lab, const std::string& ns, int count, int generation) {
             R"({"apiVersion":"example.trimtab.io/v1","kind":"Website","metadata":{"name":")",
             name, R"("},"spec":{"content":"<h1>Site )", i, ", version ",
             generation, "</h1>\"}}"));
-  }));
-  return all_ready.WaitForNotificationWithTimeout(absl::Minutes(10))
-             ? absl::OkStatus()
-             : absl::DeadlineExceededError("the Websites did not become ready");
+  });
 }
 
 // All that the operator decides, without what differs from run to run.

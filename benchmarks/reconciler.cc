@@ -1,17 +1,11 @@
-// The benchmarks' reconciler: examples/website in C++, and the Census. It takes
-// the Python SDK's environment variables.
-#include <grpcpp/server_builder.h>
-
-#include <iostream>
-
+// The benchmarks' reconciler: examples/website in C++, and the Census.
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "benchmarks/callee.h"
 #include "libs/json/fields.h"
 #include "libs/json/scan.h"
-#include "libs/os/file.h"
 #include "libs/serving/call.h"
-#include "libs/serving/channel.h"
 #include "trimtab/orchestrator/v1/reconciler.grpc.pb.h"
 
 namespace trimtab::bench {
@@ -85,26 +79,10 @@ class Service : public v1::Reconciler::CallbackService {
   }
 };
 
-absl::Status Serve() {
-  const std::string address = os::Environment("TRIMTAB_LISTEN");
-  Service service;
-  grpc::ServerBuilder builder;
-  int port = 0;
-  ABSL_RETURN_IF_ERROR(serving::Listen(
-      builder, address, os::Environment("TRIMTAB_TLS_DIR"), port,
-      "spiffe://cluster.local/ns/trimtab-system/sa/trimtab-orchestrator"));
-  const auto server = builder.RegisterService(&service).BuildAndStart();
-  if (server == nullptr)
-    return absl::UnavailableError("cannot listen on " + address);
-  std::cerr << "listening on " << address << "\n";
-  server->Wait();
-  return absl::OkStatus();
-}
-
 }  // namespace
 }  // namespace trimtab::bench
 
 int main() {
-  std::cerr << trimtab::bench::Serve() << "\n";
-  return 1;
+  trimtab::bench::Service service;
+  return trimtab::bench::ServeCallee(service, "orchestrator");
 }

@@ -19,6 +19,9 @@ using Commands = std::vector<Command>;
 void AddStatus(serving::Flags& program, Commands& commands);
 void AddExplain(serving::Flags& program, Commands& commands);
 void AddRelease(serving::Flags& program, Commands& commands);
+void AddCert(serving::Flags& program, Commands& commands);
+void AddCa(serving::Flags& program, Commands& commands);
+void AddAdmission(serving::Flags& program, Commands& commands);
 void AddSandbox(serving::Flags& program, Commands& commands);
 
 }  // namespace trimtab::cli

@@ -4,17 +4,14 @@
 #include <memory>
 #include <string>
 
-#include "cli/session.h"
+#include "cli/line.h"
 
 namespace trimtab::cli {
 
-// The orchestrators that lead, one for each class, and calls to them. A call
-// gets a short-lived token for the account trimtab-cli, and goes through
-// `kubectl port-forward` if the leader is a pod.
+// The orchestrators that lead, one for each class, and calls to them.
 class Leaders {
  public:
   explicit Leaders(Session& session);
-  ~Leaders();
 
   // From the Leases alone: for each class, `leader`, `renewed` and `alive`.
   const absl::StatusOr<json::Object>& leases() const { return leases_; }
@@ -26,8 +23,6 @@ class Leaders {
                                       const engine::ObjectId& parent);
 
  private:
-  struct Line;
-
   absl::StatusOr<Line*> Connect(const std::string& class_name);
 
   Session& session_;

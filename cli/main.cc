@@ -17,6 +17,9 @@ int main(int argc, char** argv) {
   trimtab::cli::AddStatus(program, commands);
   trimtab::cli::AddExplain(program, commands);
   trimtab::cli::AddRelease(program, commands);
+  trimtab::cli::AddCert(program, commands);
+  trimtab::cli::AddCa(program, commands);
+  trimtab::cli::AddAdmission(program, commands);
   trimtab::cli::AddSandbox(program, commands);
   if (const auto exit_code = program.Parse(argc, argv)) return *exit_code;
   for (const Command& command : commands) {

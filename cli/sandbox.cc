@@ -1,8 +1,10 @@
 // trimtab sandbox up|down|env
 #include <iostream>
+#include <map>
 #include <memory>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "cli/command.h"
@@ -11,6 +13,10 @@
 
 namespace trimtab::cli {
 namespace {
+
+// In the order in which they need each other.
+constexpr const char* kServices[] = {"certificates", "gateway", "orchestrator",
+                                     "admission"};
 
 struct Options {
   std::string folder;
@@ -45,7 +51,8 @@ absl::Status ShowWebsite(const sandbox::Suite& suite) {
                            .status();
   ABSL_ASSIGN_OR_RETURN(
       const std::string parent,
-      plane.Kubectl({"get", "controllers,websites", "-o", "wide"}));
+      plane.Kubectl(
+          {"get", "admissionhooks,controllers,websites", "-o", "wide"}));
   ABSL_ASSIGN_OR_RETURN(const std::string children,
                         plane.Kubectl({"get", "configmaps,deployments,services",
                                        "-l", "trimtab.io/parent=hello"}));
@@ -61,13 +68,16 @@ absl::Status Up(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const auto plane,
                         sandbox::ControlPlane::Start(folder, {}));
   Step("Installing the chart and the Website kind");
-  ABSL_ASSIGN_OR_RETURN(const auto suite,
-                        sandbox::Suite::Install(*plane, root));
+  ABSL_ASSIGN_OR_RETURN(
+      const auto suite,
+      sandbox::Suite::Install(*plane, root, sandbox::Suite::Tls::kEnrolled));
   ABSL_RETURN_IF_ERROR(sandbox::InstallWebsiteKind(suite));
-  Step("Starting kube-controller-manager, the gateway and the orchestrator");
+  Step("Starting kube-controller-manager and the services");
   ABSL_RETURN_IF_ERROR(plane->StartControllerManager());
-  ABSL_RETURN_IF_ERROR(suite.Start({"gateway"}));
-  ABSL_RETURN_IF_ERROR(suite.Start({"orchestrator"}));
+  for (const char* service : kServices)
+    ABSL_RETURN_IF_ERROR(suite.Start({service}));
+  Step("Starting examples/unique_hosts/handler.py, an admission hook");
+  ABSL_RETURN_IF_ERROR(sandbox::StartUniqueHosts(suite));
   Step("Starting examples/website/reconciler.py, and creating a Website");
   ABSL_RETURN_IF_ERROR(sandbox::StartWebsiteReconciler(suite));
   ABSL_ASSIGN_OR_RETURN(const json::Value controller,
@@ -104,15 +114,15 @@ absl::Status PrintEnvironment(const Options& options) {
   }
   ABSL_ASSIGN_OR_RETURN(const auto folder,
                         sandbox::Folder::Open(options.folder, true));
-  ABSL_ASSIGN_OR_RETURN(const std::string gateway, folder.Address("gateway"));
-  ABSL_ASSIGN_OR_RETURN(const std::string orchestrator,
-                        folder.Address("orchestrator"));
-  for (const auto& [name, value] :
-       {std::pair{"KUBECONFIG", folder.Path("kubeconfig")},
-        {"TRIMTAB_SANDBOX", options.folder},
-        {"TRIMTAB_CA", folder.Path("trimtab-ca.crt")},
-        {"TRIMTAB_GATEWAY", gateway},
-        {"TRIMTAB_ORCHESTRATOR", orchestrator}}) {
+  std::map<std::string, std::string> settings = {
+      {"KUBECONFIG", folder.Path("kubeconfig")},
+      {"TRIMTAB_SANDBOX", options.folder}};
+  ABSL_ASSIGN_OR_RETURN(settings["TRIMTAB_CA"], sandbox::SaveTrust(folder));
+  for (const char* service : kServices) {
+    ABSL_ASSIGN_OR_RETURN(settings["TRIMTAB_" + absl::AsciiStrToUpper(service)],
+                          folder.Address(service));
+  }
+  for (const auto& [name, value] : settings) {
     std::cout << "export " << name << "='"
               << absl::StrReplaceAll(value, {{"'", R"('\'')"}}) << "'\n";
   }

@@ -88,12 +88,24 @@ void Session::Print(const json::Value& report,
     std::cout << json::Serialize(report) << "\n";
     return;
   }
-  // Messages come from reconcilers and tenants; they must not steer the
-  // terminal.
-  std::string text = to_text(report);
+  std::cout << Printable(to_text(report));
+}
+
+absl::Status Session::Patch(const json::Value& object,
+                            const json::Value& patch) {
+  cluster::api::WriteRequest request;
+  cluster::api::Write& write = *request.add_writes() =
+      engine::Order::On(object, cluster::api::Write::VERB_MERGE_PATCH, patch,
+                        nullptr, "")
+          .write;
+  write.mutable_preconditions()->clear_resource_version();
+  return cluster::WriteOne(cluster_, request, {}).status();
+}
+
+std::string Printable(std::string text) {
   std::ranges::replace_if(
       text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
-  std::cout << text;
+  return text;
 }
 
 }  // namespace trimtab::cli

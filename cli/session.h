@@ -20,6 +20,9 @@ struct SessionOptions {
   std::string output = "text";
 };
 
+// Messages come from reconcilers and tenants; they must not steer the terminal.
+std::string Printable(std::string text);
+
 // The cluster of the user's kubeconfig, with the user's own rights.
 class Session {
  public:
@@ -36,6 +39,9 @@ class Session {
       const engine::Kind& kind, const std::string& ns,
       const std::string& selector = "");
   absl::StatusOr<std::vector<json::Value>> Controllers();
+
+  // A merge patch, which lands on that very object or not at all.
+  absl::Status Patch(const json::Value& object, const json::Value& patch);
 
   // Prints `report` as JSON, or else what `to_text` makes of it.
   void Print(const json::Value& report,

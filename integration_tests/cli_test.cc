@@ -38,8 +38,7 @@ rules: [{apiGroups: [test.trimtab.io, trimtab.io], resources: [widgets, controll
           ", name: ", role, "}}"));
     }
     const pki::KeyPair user =
-        pki::MakeLeaf({.common_name = name_}, TheSuite().plane().authority())
-            .value();
+        TheSuite().plane().MakeLeaf({.subject = {{"CN", name_}}}).value();
     EXPECT_EQ(TheSuite().plane().WriteKubeconfig(
                   kubeconfig_, TheSuite().plane().address(),
                   json::Serialize(

@@ -62,12 +62,20 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
     ready = 'eval "$(./dev env)"\n'
     assert "websites" in shell(ready + examples("docs/troubleshooting.md"))
     assert r"\"name\":\"hello\"" in shell(ready + examples("docs/gateway.md"))
+    issued = shell(ready + examples("docs/certificates.md") + examples("docs/rotation.md"))
+    assert "web.default.svc" in issued
+    assert "Forced" in issued
+    assert re.findall(r"^\S+ (Distribute|Rotate|Converge|Stable)", issued, re.MULTILINE)[-1] == "Stable"
+    admitted = shell(ready + examples("docs/admission.md"))
+    assert "shop.example.com is already used by Ingress first" in admitted
+    assert "Ingress default/second: denied by unique-hosts" in admitted
+    assert "0 of 1" in admitted
     # A second start keeps the user's objects.
     assert "service/hello" not in shell("./dev up")
 
     sandbox = tmp_path / "it's a sandbox"
     processes = [record.read_text().split()[0] for record in (sandbox / "processes").iterdir()]
-    assert len(processes) == 6
+    assert len(processes) == 9
     shell("./dev down" + after)
     assert not sandbox.exists()
     assert [process for process in processes if pathlib.Path(f"/proc/{process}/exe").exists()] == []

@@ -336,7 +336,7 @@ TEST_F(GatewayFaultTest, EachIdentityHasItsOwnWriteLimitInOneOfTwoTiers) {
         WriteOf(api::Write::VERB_APPLY, absl::StrCat("ConfigMap/m", i));
   ASSERT_OK(normal->Write(batch, {}));
   EXPECT_THAT(normal->Write(batch, {}),
-              Fails(Code::kResourceExhausted, "limit of 1 writes a second"));
+              Fails(Code::kResourceExhausted, "limit of 1 a second"));
   for (int i = 0; i < 2; ++i) ASSERT_OK(high->Write(batch, {}));
   ASSERT_OK(Client()->Write(batch, {}));
 }

@@ -623,8 +623,7 @@ TEST_F(KubeconfigTest, APodNeedsNone) {
 TEST_F(KubeconfigTest, AClientCertificateMayBeInFiles) {
   ASSERT_OK(sandbox::SaveKeyPair(
       TheFolder().Path("alice"),
-      pki::MakeLeaf({.common_name = "alice"}, TheSuite().plane().authority())
-          .value()));
+      TheSuite().plane().MakeLeaf({.subject = {{"CN", "alice"}}}).value()));
   EXPECT_EQ(WhoAmI(*ClientWith(
                 "{client-certificate: alice.crt, client-key: ./alice.key}")),
             "alice");

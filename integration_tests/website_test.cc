@@ -30,11 +30,15 @@ trust = grpc.ssl_channel_credentials(open(sys.argv[2], "rb").read())
 print(grpc.secure_channel(sys.argv[1], trust).unary_unary("/grpc.health.v1.Health/Check")(b"").hex())
 )";
 
+[[maybe_unused]] const bool kEnrolled = UseTheCertificateService();
+
 class WebsiteTest : public WorldTest {
  protected:
   static void SetUpTestSuite() {
+    StartService({"certificates"});
     StartService({"gateway"});
     StartService({"orchestrator"});
+    StartService({"admission"});
     ASSERT_OK(sandbox::StartWebsiteReconciler(TheSuite()));
     ASSERT_OK(TheSuite().plane().Apply(
         json::Serialize(sandbox::WebsiteController(TheSuite()).value())));
@@ -187,6 +191,11 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
       "kind: {apiVersion: v1, kind: ConfigMap}, namespace: $N";
   const std::string gateway = "trimtab.gateway.v1.Gateway/";
   const std::string orchestrator = "trimtab.orchestrator.v1.Orchestrator/";
+  const std::string certificates = "trimtab.certificates.v1.Certificates/";
+  const std::string admission = "trimtab.admission.v1.Admission/";
+  const auto process_of = [](const std::string& method) -> std::string {
+    return std::vector<std::string>(absl::StrSplit(method, '.')).at(1);
+  };
   const std::vector<std::pair<std::string, std::string>> calls = {
       {gateway + "Watch", "{query: {" + site + "}}"},
       {gateway + "Get", "{name: site, " + site + "}"},
@@ -205,12 +214,17 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
       {orchestrator + "StopController", "{name: websites}"},
       {orchestrator + "Trigger", "{controller: websites}"},
       {orchestrator + "Explain",
-       "{controller: websites, namespace: $N, name: site}"}};
+       "{controller: websites, namespace: $N, name: site}"},
+      {certificates + "Issue", "{authority: other}"},
+      {certificates + "WatchBundle", "{authority: other}"},
+      {certificates + "Acknowledge", "{authority: other, instance: a}"},
+      {certificates + "Rotate", "{authority: trimtab}"},
+      {certificates + "Validate", "{}"},
+      {admission + "Evaluate", "{hook: any}"}};
   const std::string uid = Uid("ConfigMap/site");
   for (const auto& [method, request] : calls) {
     SCOPED_TRACE(method);
-    const std::string process =
-        method.starts_with(gateway) ? "gateway" : "orchestrator";
+    const std::string process = process_of(method);
     const auto call = [&](const std::string& token) {
       return Rpc(process, method, token, Yaml(request));
     };
@@ -232,9 +246,9 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
   }
   EXPECT_EQ(Uid("ConfigMap/site"), uid);
   // A new RPC must join the table.
-  for (const char* process : {"gateway", "orchestrator"}) {
-    const std::string service =
-        process == std::string("gateway") ? gateway : orchestrator;
+  for (const std::string& service :
+       {gateway, orchestrator, certificates, admission}) {
+    const std::string process = process_of(service);
     const std::string methods =
         os::Output(
             {{"grpcurl", "-cacert", TheSuite().ca_file(), AddressOf(process),
@@ -256,7 +270,8 @@ TEST_F(WebsiteTest, ServicesReportHealthMetricsAndJsonLogsAndEndCleanly) {
   EXPECT_GE(Metric("orchestrator",
                    "trimtab_controller_writes_total{controller=\"websites\"}"),
             4);
-  for (const char* service : {"orchestrator", "gateway"}) {
+  for (const char* service :
+       {"admission", "orchestrator", "gateway", "certificates"}) {
     EXPECT_EQ(TheSuite().Fetch(service, "/healthz").value(), "ok\n");
     EXPECT_GT(Metric(service, "process_resident_memory_bytes"), 1e6);
     // The reply's field 1 is 1, which is SERVING.

@@ -14,6 +14,7 @@ from typing import Any
 Row = dict[str, Any]
 
 DOCS = pathlib.Path(__file__).resolve().parent.parent / "docs"
+SECTION = r"(?s)<!-- (\w+) -->(.*?)<!-- end -->"
 # Each bar is Trimtab's cost as a multiple of a peer's: its title, benchmark, figure, and both sides.
 BARS = [
     ("Cache memory, pods", "cache, 50000 pods", "memory, bytes/object", "gateway", "peer"),
@@ -96,9 +97,21 @@ def section(figures: list[Row], targets: list[Row]) -> str:
     return table(verdicts) + "\n\n" + table(rows)
 
 
-def chart(figures: list[Row]) -> str:
+def medians_on(page: str) -> dict[tuple[str, str, str], float]:
+    """By benchmark and input, side and figure. The page holds those of earlier runs too."""
+    medians = {}
+    for name, body in re.findall(SECTION, page):
+        header, _, *rows = body[body.index("| Input |") :].strip().splitlines()
+        for row in rows:
+            work, figure, *values = (cell.strip() for cell in row.split("|")[1:-1])
+            for side, value in zip(header.strip("| ").split(" | ")[2:], values, strict=True):
+                if value:
+                    medians[f"{name}, {work}", side, figure] = float(value.replace(",", ""))
+    return medians
+
+
+def chart(medians: dict[tuple[str, str, str], float]) -> str:
     """Bars on a logarithmic axis, left of the line where Trimtab is cheaper."""
-    medians = {(row["work"], row["side"], row["figure"]): row["median"] for row in figures}
     axis, per_doubling, top, step = 600, 65, 56, 26
     bars = [bar for bar in BARS if (bar[1], bar[3], bar[2]) in medians]
     height = top + step * len(bars) + 10
@@ -135,8 +148,8 @@ def main(paths: list[str]) -> None:
         return f"<!-- {match[1]} -->\n{section(own[0], own[1])}\n<!-- end -->"
 
     page = DOCS / "performance.md"
-    page.write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", redraw, page.read_text(), flags=re.DOTALL))
-    (DOCS / "performance.svg").write_text(chart(figures))
+    page.write_text(re.sub(SECTION, redraw, page.read_text()))
+    (DOCS / "performance.svg").write_text(chart(medians_on(page.read_text())))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,6 @@ var subcommands = map[string]subcommand{
 	"operator":           withCluster(operatorCommand),
 	"reconcile":          withCluster(reconcileCommand),
 	"reconcile-floor":    withCluster(reconcileFloorCommand),
-	"signer":             signerCommand,
 	"watches":            withCluster(watchesCommand),
 	"webhook":            webhookCommand,
 	"webhook-load":       webhookLoadCommand,

@@ -1,3 +1,5 @@
+//go:build signer
+
 package main
 
 import (
@@ -115,3 +117,6 @@ func checkedCSR(text []byte) (*x509.CertificateRequest, error) {
 	}
 	return csr, csr.CheckSignature()
 }
+
+// Behind a build tag, because linking gRPC would add to the resident size of every other peer.
+func init() { subcommands["signer"] = signerCommand }

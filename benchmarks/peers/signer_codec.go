@@ -1,3 +1,5 @@
+//go:build signer
+
 package main
 
 import (

@@ -91,7 +91,9 @@ ScriptedReconciler::ScriptedReconciler(const std::string& name,
     builder.AddListeningPort(address_, grpc::InsecureServerCredentials());
   } else {
     address_ = AddressOf(name);
-    CHECK_OK(serving::Listen(builder, address_, tls_dir, port));
+    CHECK_OK(serving::Listen(builder, address_,
+                             *serving::Identity::FromFolder(tls_dir).value(),
+                             port));
   }
   builder.SetMaxReceiveMessageSize(-1)
       .SetMaxSendMessageSize(-1)

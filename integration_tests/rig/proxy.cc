@@ -53,6 +53,10 @@ std::string NextAddress() {
 
 }  // namespace
 
+os::Descriptor Connect(const std::string& address) {
+  return Open(address, connect);
+}
+
 struct Proxy::Link {
   void Close() const {
     shutdown(near.get(), SHUT_RDWR);
@@ -85,7 +89,12 @@ void Proxy::Accept() {
     os::Descriptor near(
         accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!near.valid()) return;
-    os::Descriptor far = Open(target_, connect);
+    os::Descriptor far = Open(
+        [this] {
+          const absl::MutexLock lock(mutex_);
+          return target_;
+        }(),
+        connect);
     const absl::MutexLock lock(mutex_);
     if (down_ || !far.valid()) continue;
     Link& link = links_.emplace_back();
@@ -113,6 +122,11 @@ void Proxy::Copy(Link& link, int from, int to) {
       break;
   }
   if (!link.silenced) link.Close();
+}
+
+void Proxy::SetTarget(std::string target) {
+  const absl::MutexLock lock(mutex_);
+  target_ = std::move(target);
 }
 
 void Proxy::Cut() {

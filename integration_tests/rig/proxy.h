@@ -10,6 +10,9 @@
 
 namespace trimtab::rig {
 
+// A plain TCP connection to "IP:PORT" on loopback; not valid if that fails.
+os::Descriptor Connect(const std::string& address);
+
 // A TCP proxy on loopback that can cut, stall and delay what passes through it.
 class Proxy {
  public:
@@ -20,6 +23,8 @@ class Proxy {
 
   const std::string& address() const { return address_; }
 
+  // For new connections, as a load balancer would.
+  void SetTarget(std::string target);
   // Closes every open connection.
   void Cut();
   // While down, it also closes each new one.
@@ -39,7 +44,7 @@ class Proxy {
   void Accept();
   void Copy(Link& link, int from, int to);
 
-  const std::string target_;
+  std::string target_ ABSL_GUARDED_BY(mutex_);
   const std::string address_;
   os::Descriptor listener_;
   absl::Mutex mutex_;

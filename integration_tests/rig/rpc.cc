@@ -2,6 +2,7 @@
 
 #include "absl/log/check.h"
 #include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "integration_tests/rig/world.h"
 
@@ -35,7 +36,7 @@ absl::StatusOr<json::Value> Rpc(const std::string& process,
                                 const json::Value& request) {
   os::Command command{{"grpcurl", "-cacert", TheSuite().ca_file(),
                        "-emit-defaults", "-d", "@", "-max-time",
-                       method.ends_with("/Watch") ? "2" : "60"}};
+                       absl::StrContains(method, "/Watch") ? "2" : "60"}};
   if (!token.empty())
     command.arguments.insert(command.arguments.end(),
                              {"-H", "authorization: Bearer " + token});

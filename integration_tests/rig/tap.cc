@@ -5,6 +5,7 @@
 #include <atomic>
 #include <set>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/check.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -18,7 +19,11 @@ namespace {
 const kube::ServiceAccount kGateway = {sandbox::kSuiteNamespace,
                                        "trimtab-gateway"};
 
-std::string Identity() { return TheSuite().MakeIdentity(kGateway).value(); }
+std::shared_ptr<serving::Identity> Identity() {
+  return serving::Identity::FromFolder(
+             TheSuite().MakeIdentity(kGateway).value())
+      .value();
+}
 
 std::unique_ptr<grpc::ClientContext> Onward(const grpc::ServerContext& context,
                                             bool cancellable = true) {
@@ -58,6 +63,8 @@ class Tap::Service : public api::Gateway::Service {
 
   grpc::Status Write(Context* context, const api::WriteRequest* request,
                      api::WriteResponse* response) override {
+    ++writing;
+    const absl::Cleanup done = [this] { --writing; };
     grpc::Status lost(grpc::StatusCode::UNAVAILABLE, "lost on the way");
     for (const api::Write& write : request->writes()) {
       mutex.lock();
@@ -103,18 +110,19 @@ class Tap::Service : public api::Gateway::Service {
   std::pair<Hook, Hook> hooks;
   std::set<std::string> held;
   std::atomic<bool> killed = false;
+  std::atomic<int> writing = 0;
 
  private:
   api::Gateway::Stub stub_{
       serving::Dial({.address = AddressOf("gateway"),
                      .peer_id = kGateway.SpiffeId(sandbox::kTrustDomain),
-                     .tls_dir = Identity()})};
+                     .identity = Identity()})};
 };
 
 Tap::Tap() : address_(NextAddress()), service_(std::make_unique<Service>()) {
   grpc::ServerBuilder builder;
   int port = 0;
-  CHECK_OK(serving::Listen(builder, address_, Identity(), port));
+  CHECK_OK(serving::Listen(builder, address_, *Identity(), port));
   server_ = builder.RegisterService(service_.get()).BuildAndStart();
   CHECK(server_ != nullptr);
 }
@@ -141,6 +149,11 @@ void Tap::KillAt(const std::string& process, int nth, bool after) {
     return false;
   };
   SetHooks(after ? nullptr : hook, after ? hook : nullptr);
+}
+
+void Tap::Disarm() {
+  SetHooks(nullptr, nullptr);
+  ASSERT_EVENTUALLY(service_->writing.load(), 0);
 }
 
 bool Tap::killed() const { return service_->killed; }

@@ -31,6 +31,8 @@ class Tap {
   // Kills a process just before or just after the `nth` write from now, from 1.
   void KillAt(const std::string& process, int nth, bool after);
   bool killed() const;
+  // Takes the hooks away, and waits for the writes that still have them.
+  void Disarm();
 
   // Holds back the watches of that kind.
   void SetHeld(const std::string& kind, bool held);

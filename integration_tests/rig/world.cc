@@ -23,6 +23,8 @@ T Must(absl::StatusOr<T> value) {
   return *std::move(value);
 }
 
+auto tls = sandbox::Suite::Tls::kFiles;
+
 struct World {
   World()
       : folder(Must(
@@ -31,7 +33,8 @@ struct World {
             folder,
             {.audit = true,
              .controllers = "garbagecollector,namespace,serviceaccount"}))),
-        suite(Must(sandbox::Suite::Install(*plane, Must(sandbox::FindRoot())))),
+        suite(Must(
+            sandbox::Suite::Install(*plane, Must(sandbox::FindRoot()), tls))),
         admin(plane->client(), {}) {
     CHECK_OK(plane->Apply(Must(
         os::ReadFile(suite.root() + "/integration_tests/rig/kinds.yaml"))));
@@ -72,6 +75,11 @@ std::string NextName() {
 
 }  // namespace
 
+bool UseTheCertificateService() {
+  tls = sandbox::Suite::Tls::kEnrolled;
+  return true;
+}
+
 sandbox::Suite& TheSuite() { return environment->world().suite; }
 const sandbox::Folder& TheFolder() { return environment->world().folder; }
 cluster::Cluster& Admin() { return environment->world().admin; }
@@ -83,7 +91,7 @@ void StartService(sandbox::Suite::Replica replica) {
     });
   };
   if (!has("--review-period")) replica.flags.push_back("--review-period=1s");
-  if (replica.service == "orchestrator" && !has("--lease-duration"))
+  if (replica.service != "gateway" && !has("--lease-duration"))
     replica.flags.push_back("--lease-duration=4s");
   CHECK_OK(TheSuite().Start(std::move(replica)));
 }
@@ -121,7 +129,14 @@ api::Kind KindNamed(const std::string& kind) {
       {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1"},
       {"Role", "rbac.authorization.k8s.io/v1"},
       {"RoleBinding", "rbac.authorization.k8s.io/v1"},
+      {"Certificate", "trimtab.io/v1alpha1"},
+      {"CertificateAuthority", "trimtab.io/v1alpha1"},
       {"Controller", "trimtab.io/v1alpha1"},
+      {"AdmissionHook", "trimtab.io/v1alpha1"},
+      {"Ingress", "networking.k8s.io/v1"},
+      {"APIService", "apiregistration.k8s.io/v1"},
+      {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
+      {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
       {"CustomResourceDefinition", "apiextensions.k8s.io/v1"},
       {"Deployment", "apps/v1"},
       {"StatefulSet", "apps/v1"},
@@ -144,8 +159,10 @@ WorldTest::WorldTest() : name_(NextName()) {
 
 void WorldTest::TearDown() {
   if (!HasFailure()) return;
-  for (const char* process : {"gateway", "orchestrator"}) {
+  for (const char* process :
+       {"admission", "certificates", "gateway", "orchestrator"}) {
     const std::string log = TheFolder().Log(process);
+    if (log.empty()) continue;
     std::cerr << "The end of the log of " << process << ":\n"
               << log.substr(log.size() - std::min<size_t>(log.size(), 2000));
   }
@@ -361,7 +378,8 @@ std::unique_ptr<cluster::Cluster> WorldTest::Gateway(
   return cluster::ThroughGateway(
       serving::Dial({.address = address,
                      .peer_id = sandbox::IdOf("gateway"),
-                     .ca_pem = Must(os::ReadFile(TheSuite().ca_file()))}),
+                     .identity = Must(serving::Identity::Trusting(
+                         Must(TheSuite().Trust())))}),
       [token] { return token; });
 }
 

@@ -17,6 +17,10 @@ namespace trimtab::rig {
 
 namespace api = cluster::api;
 
+// Call it before anything else, from a global's initializer. Otherwise the
+// services take their certificates from files.
+bool UseTheCertificateService();
+
 // Started on first use, with the chart, the test kinds and the Website kind,
 // but with no service running.
 sandbox::Suite& TheSuite();

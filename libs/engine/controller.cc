@@ -21,9 +21,6 @@ constexpr char kFollowUp[] = "the writes of the pass before";
 
 constexpr absl::Duration kFirstRetry = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetry = absl::Minutes(1);
-// A reconciler that never settles, or fights someone, is slowed after so many
-// passes that wrote.
-constexpr int kFreeStreak = 10;
 constexpr absl::Duration kLongestCalm = absl::Seconds(5);
 
 }  // namespace
@@ -119,14 +116,16 @@ size_t Controller::Trigger(const std::string& key, std::string why) {
   return 1;
 }
 
-size_t Controller::TriggerAll(const std::string& why) {
-  const std::vector<store::ObjectPtr> parents =
-      views_.parents().InNamespace("");
+size_t Controller::TriggerAll(
+    const std::string& why,
+    absl::FunctionRef<bool(const store::Object&)> only) {
+  std::vector<store::ObjectPtr> chosen = parents();
+  std::erase_if(chosen, [&](const store::ObjectPtr& it) { return !only(*it); });
   const absl::MutexLock lock(mutex_);
-  for (const store::ObjectPtr& parent : parents) {
+  for (const store::ObjectPtr& parent : chosen) {
     Stir(std::string(parent->key()), why, 0, Lane::kSweep);
   }
-  return parents.size();
+  return chosen.size();
 }
 
 std::string Controller::ParentOf(const store::Object& child) const {
@@ -310,8 +309,8 @@ void Controller::Conclude(const std::string& key, Tracker& tracker,
                        ? tracker.streak + 1
                        : 0;
   if (wrote) tracker.wrote_at = now;
-  if (tracker.streak > kFreeStreak) {
-    tracker.calm_until = now + os::Backoff(tracker.streak - kFreeStreak,
+  if (tracker.streak > spec_.free_streak) {
+    tracker.calm_until = now + os::Backoff(tracker.streak - spec_.free_streak,
                                            kFirstRetry, kLongestCalm);
   }
   tracker.own_revisions = writer.revisions();

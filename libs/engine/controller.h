@@ -68,7 +68,14 @@ class Controller {
 
   // Both return how many parents were queued.
   size_t Trigger(const std::string& key, std::string why);
-  size_t TriggerAll(const std::string& why);
+  size_t TriggerAll(
+      const std::string& why,
+      absl::FunctionRef<bool(const store::Object&)> only =
+          [](const store::Object&) { return true; });
+
+  std::vector<store::ObjectPtr> parents() const {
+    return views_.parents().InNamespace("");
+  }
 
   Report report() const;
   // Nothing if there is no such parent.

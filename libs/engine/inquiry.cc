@@ -6,6 +6,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "libs/engine/problem.h"
+#include "libs/engine/replies.h"
 #include "libs/json/fields.h"
 
 namespace trimtab::engine {
@@ -16,13 +17,6 @@ constexpr int kMaxNeeds = 256;
 
 std::string ForReconciler(std::string_view text) {
   return json::Without(text, "metadata", "managedFields");
-}
-
-bool SameNeed(const v1::Need& left, const v1::Need& right) {
-  return left.name() == right.name() && left.kind() == right.kind() &&
-         left.api_version() == right.api_version() &&
-         left.namespace_() == right.namespace_() &&
-         left.label_selector() == right.label_selector();
 }
 
 absl::Status ReconcilerProblem(const absl::Status& error) {

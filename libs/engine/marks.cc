@@ -48,7 +48,7 @@ std::string_view Parent::home() const {
 }
 
 bool Parent::CanOwn(std::string_view ns) const {
-  return id_.ns.empty() || id_.ns == ns;
+  return owner_references_ && (id_.ns.empty() || id_.ns == ns);
 }
 
 json::Value Parent::OwnerReference() const {

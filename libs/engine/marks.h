@@ -33,8 +33,10 @@ std::string ParentLabel(std::string_view name);
 // A parent, as one pass sees it.
 class Parent {
  public:
-  explicit Parent(json::Value object)
-      : object_(std::move(object)), id_(ObjectId::Of(object_)) {}
+  explicit Parent(json::Value object, bool owner_references = true)
+      : object_(std::move(object)),
+        id_(ObjectId::Of(object_)),
+        owner_references_(owner_references) {}
 
   const json::Value& object() const { return object_; }
   const ObjectId& id() const { return id_; }
@@ -47,7 +49,7 @@ class Parent {
   // Where its children go by default: its namespace or, for a Namespace,
   // itself.
   std::string_view home() const;
-  // Whether Kubernetes lets an object in `ns` name it as an owner.
+  // Whether a child in `ns` can, and should, name it as an owner.
   bool CanOwn(std::string_view ns) const;
   json::Value OwnerReference() const;
   // Whether `child` has an owner reference to this very object.
@@ -58,6 +60,7 @@ class Parent {
  private:
   json::Value object_;
   ObjectId id_;
+  bool owner_references_;
 };
 
 // The labels and annotations of `child`, as a merge patch of its metadata.

@@ -11,7 +11,7 @@ using Write = cluster::api::Write;
 absl::Status ParentWriter::Send(const Order& order) {
   ABSL_ASSIGN_OR_RETURN(const std::string text, parts_.writer.Send(order));
   ABSL_ASSIGN_OR_RETURN(json::Value stored, json::Parse(text, &parts_.arena));
-  parent_ = Parent(std::move(stored));
+  parent_ = Parent(std::move(stored), parts_.spec.owner_references);
   confirmed_ = true;
   return absl::OkStatus();
 }

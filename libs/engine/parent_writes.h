@@ -12,7 +12,8 @@ namespace trimtab::engine {
 class ParentWriter {
  public:
   ParentWriter(const PassParts& parts, json::Value parent)
-      : parts_(parts), parent_(std::move(parent)) {}
+      : parts_(parts),
+        parent_(std::move(parent), parts.spec.owner_references) {}
 
   const Parent& parent() const { return parent_; }
 

@@ -284,11 +284,13 @@ class Pass {
 
   // Nothing else would delete a loose child that the view has not seen yet.
   absl::Status CheckNoneIsLeft() {
-    if (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped)
+    if (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped &&
+        spec_.owner_references)
       return absl::OkStatus();
-    const std::string selector =
-        absl::StrCat(ChildSelector(spec_, parent()), ",", kParentNamespaceLabel,
-                     "=", parent().id().ns);
+    std::string selector = ChildSelector(spec_, parent());
+    if (spec_.owner_references)
+      absl::StrAppend(&selector, ",", kParentNamespaceLabel, "=",
+                      parent().id().ns);
     for (const Kind& kind : inquiry_.kinds()) {
       ABSL_ASSIGN_OR_RETURN(const KindFacts facts, Describe(kind));
       ABSL_ASSIGN_OR_RETURN(

@@ -80,10 +80,14 @@ Step PlanChild(const Spec& spec, const Parent& parent,
                                  ownership.who)};
   }
   if (ownership.owner == Owner::kNobody && !spec.adopt) {
-    return {.action = Action::kConflict,
-            .note = child.id.ToString() +
-                    " exists and is not this parent's: delete it, or set the "
-                    "Controller's spec.adopt"};
+    // The suite's own controllers have no spec to edit.
+    return {
+        .action = Action::kConflict,
+        .note = absl::StrCat(child.id.ToString(),
+                             " exists and is not this parent's: delete it, or ",
+                             spec.name.starts_with("suite.")
+                                 ? "choose another name"
+                                 : "set the Controller's spec.adopt")};
   }
   if (keep && IsDeleting(*live)) return {};
   if (IsDeleting(*live))

@@ -15,8 +15,13 @@ class Reconciler {
 
   virtual absl::StatusOr<v1::ReconcileResponse> Reconcile(
       const v1::ReconcileRequest& request, const std::stop_token& stop) = 0;
+  // By default there is nothing to clean up.
   virtual absl::StatusOr<v1::FinalizeResponse> Finalize(
-      const v1::FinalizeRequest& request, const std::stop_token& stop) = 0;
+      const v1::FinalizeRequest&, const std::stop_token&) {
+    v1::FinalizeResponse reply;
+    reply.set_done(true);
+    return reply;
+  }
 };
 
 }  // namespace trimtab::engine

@@ -3,7 +3,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "libs/kube/selector.h"
+#include "absl/strings/str_join.h"
 
 namespace trimtab::engine {
 
@@ -27,6 +27,43 @@ std::string ObjectId::ToString() const {
   return absl::StrCat(kind, " ", kube::QualifiedName(ns, name));
 }
 
+std::string LabelsOf(const json::Value& object) {
+  std::string labels;
+  for (const auto& [key, value] :
+       json::ObjectAt(object, {"metadata", "labels"})) {
+    absl::StrAppend(&labels, std::string_view(key), "=",
+                    json::StringAt(value, {}), ",");
+  }
+  return labels;
+}
+
+absl::StatusOr<kube::LabelSelector> ReadSelector(const json::Value& selector) {
+  json::Array expressions = json::ArrayAt(selector, {"matchExpressions"});
+  for (const auto& [key, value] : json::ObjectAt(selector, {"matchLabels"})) {
+    expressions.push_back(
+        {{"key", key}, {"operator", "In"}, {"values", json::Array(1, value)}});
+  }
+  std::vector<std::string> terms;
+  for (const json::Value& each : expressions) {
+    const std::string_view key = json::StringAt(each, {"key"});
+    const std::string_view op = json::StringAt(each, {"operator"});
+    const std::vector<std::string> values = json::StringsAt(each, {"values"});
+    const bool lists = op == "In" || op == "NotIn";
+    if (!kube::IsLabelKey(key) || !absl::c_all_of(values, kube::IsLabelValue) ||
+        lists == values.empty() ||
+        (!lists && op != "Exists" && op != "DoesNotExist")) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the selector's term for \"", key,
+                       "\" needs a valid key, and In or NotIn with valid "
+                       "values, or Exists or DoesNotExist with none"));
+    }
+    terms.push_back(lists ? absl::StrCat(key, op == "In" ? " in (" : " notin (",
+                                         absl::StrJoin(values, ","), ")")
+                          : absl::StrCat(op == "Exists" ? "" : "!", key));
+  }
+  return kube::LabelSelector::Parse(absl::StrJoin(terms, ","));
+}
+
 bool Spec::Reaches(std::string_view home, std::string_view ns) const {
   return ns == home || absl::c_linear_search(allowed_namespaces, ns) ||
          absl::c_linear_search(allowed_namespaces, "*");
@@ -43,13 +80,7 @@ absl::StatusOr<Spec> Spec::FromController(const json::Value& controller) {
                         _.SetPrepend() << "spec.parent: ");
   if (!selector.empty()) {
     spec.selects = [selector](const json::Value& parent) {
-      std::string labels;
-      for (const auto& [key, value] :
-           json::ObjectAt(parent, {"metadata", "labels"})) {
-        absl::StrAppend(&labels, std::string_view(key), "=",
-                        json::StringAt(value, {}), ",");
-      }
-      return selector.Matches(labels);
+      return selector.Matches(LabelsOf(parent));
     };
   }
   if (json::BoolAt(source, {"finalize"})) {

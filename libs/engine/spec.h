@@ -10,8 +10,12 @@
 #include "absl/time/time.h"
 #include "libs/json/json.h"
 #include "libs/kube/names.h"
+#include "libs/kube/selector.h"
 
 namespace trimtab::engine {
+
+// Of Trimtab's own kinds.
+inline constexpr char kApiVersion[] = "trimtab.io/v1alpha1";
 
 struct Kind {
   std::string api_version;
@@ -39,6 +43,13 @@ struct ObjectId {
   std::string ns;
   std::string name;
 };
+
+// An object's labels, as a selector takes them.
+std::string LabelsOf(const json::Value& object);
+
+// Reads a LabelSelector of the Kubernetes API: matchLabels and
+// matchExpressions.
+absl::StatusOr<kube::LabelSelector> ReadSelector(const json::Value& selector);
 
 struct RelatedKind {
   Kind kind;
@@ -75,8 +86,13 @@ struct Spec {
   std::vector<std::string> allowed_namespaces;
   bool allow_cluster_scoped = false;
   bool adopt = false;
+  // Without them, children go with their parent only by our finalizer.
+  bool owner_references = true;
   std::string ready_condition = "Ready";  // Empty to write no status.
   int workers = 8;
+  // A reconciler that never settles, or fights someone, is slowed after so many
+  // passes in a row that wrote.
+  int free_streak = 10;
   absl::Duration resync = absl::InfiniteDuration();
   PruneLimits prune_limits;
 };

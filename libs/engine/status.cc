@@ -97,6 +97,13 @@ std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
 }
 
+absl::Time TimeOf(std::string_view timestamp) {
+  absl::Time time;
+  return absl::ParseTime(absl::RFC3339_full, timestamp, &time, nullptr)
+             ? time
+             : absl::InfinitePast();
+}
+
 absl::StatusOr<StatusWish> StatusWish::Of(const v1::ReconcileResponse& reply) {
   const auto invalid = [](const auto&... parts) {
     return Problem(Reason::kInvalidReply, absl::StrCat(parts...));

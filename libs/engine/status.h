@@ -15,6 +15,9 @@ namespace trimtab::engine {
 // RFC 3339, as Kubernetes writes it.
 std::string Timestamp(absl::Time time);
 
+// InfinitePast if it is no such text.
+absl::Time TimeOf(std::string_view timestamp);
+
 // What a reply says about status. Whatever is unset stays as it is.
 struct StatusWish {
   // Fails with the problem InvalidReply.

@@ -228,7 +228,12 @@ KindFacts View::facts() const {
 
 size_t View::size() const {
   const absl::ReaderMutexLock lock(mutex_);
-  return store_.size();
+  size_t count = store_.size();
+  for (const auto& [key, overlay] : overlays_) {
+    count += overlay.object == nullptr ? 0 : 1;
+    count -= store_.Find(key) == nullptr ? 0 : 1;
+  }
+  return count;
 }
 
 store::ObjectPtr View::Find(std::string_view key) const {

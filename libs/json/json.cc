@@ -114,6 +114,13 @@ const Object& ObjectAt(const Value& root, Path path) {
   return object == nullptr ? empty : *object;
 }
 
+std::vector<std::string> StringsAt(const Value& root, Path path) {
+  std::vector<std::string> strings;
+  for (const Value& each : ArrayAt(root, path))
+    strings.emplace_back(StringAt(each, {}));
+  return strings;
+}
+
 Value& Ensure(Value& root, Path path) {
   Value* value = &root;
   for (const std::string_view name : path) {

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -46,6 +47,7 @@ int64_t IntAt(const Value& root, Path path, int64_t otherwise = 0);
 bool BoolAt(const Value& root, Path path, bool otherwise = false);
 const Array& ArrayAt(const Value& root, Path path);
 const Object& ObjectAt(const Value& root, Path path);
+std::vector<std::string> StringsAt(const Value& root, Path path);
 
 // The value at `path`, to assign to. Objects are made along the way.
 Value& Ensure(Value& root, Path path);

@@ -7,6 +7,9 @@
 
 namespace trimtab::kube {
 
+// In every version, a group's preferred one first.
+absl::StatusOr<std::vector<Resource>> ListableResources(Client& client);
+
 // The kind that a person means by `name`, as kubectl takes it: the kind, its
 // plural or a short name, in any case, perhaps followed by ".GROUP" or
 // ".VERSION.GROUP". The core group wins; a name that fits several others is an

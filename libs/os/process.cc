@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,8 +11,10 @@
 #include <csignal>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/log/check.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -210,6 +213,18 @@ absl::StatusOr<std::string> Output(const Command& command,
                      ": ", absl::StripAsciiWhitespace(outcome.error)));
   }
   return std::move(outcome.output);
+}
+
+std::string HostName() {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  return host;
+}
+
+std::string RandomHex(size_t digits) {
+  std::string bytes((digits + 1) / 2, '\0');
+  CHECK_EQ(getrandom(bytes.data(), bytes.size(), 0), std::ssize(bytes));
+  return absl::BytesToHexString(bytes).substr(0, digits);
 }
 
 }  // namespace trimtab::os

@@ -49,6 +49,11 @@ struct Process {
   int64_t Statistic(const std::string& name) const;
 };
 
+// This machine's, or this pod's.
+std::string HostName();
+// From the system's secure source; good for secrets.
+std::string RandomHex(size_t digits);
+
 struct Outcome {
   int exit_code = 0;  // 128 plus the signal, if one ended it.
   std::string output;

@@ -6,6 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "libs/json/json.h"
 #include "libs/kube/reviews.h"
 #include "libs/os/file.h"
@@ -25,11 +26,22 @@ rules:
   - {level: Metadata, userGroups: ["system:serviceaccounts"]}
 )";
 
+pki::Validity TenYears() {
+  return pki::Validity::From(absl::Now(), absl::Hours(24 * 3650));
+}
+
 std::string EtcdUrl() {
   return absl::StrCat("unix://", ControlPlane::kEtcdSocket);
 }
 
 }  // namespace
+
+absl::StatusOr<pki::KeyPair> MakeLeafOf(const pki::KeyPair& authority,
+                                        const pki::Profile& profile) {
+  ABSL_ASSIGN_OR_RETURN(const pki::Holder signer,
+                        pki::Holder::Parse(authority));
+  return pki::MakeLeaf(profile, {}, TenYears(), signer);
+}
 
 absl::Status SaveKeyPair(const std::string& prefix, const pki::KeyPair& pair) {
   ABSL_RETURN_IF_ERROR(os::WriteFile(prefix + ".key", pair.key_pem));
@@ -42,8 +54,9 @@ absl::StatusOr<pki::KeyPair> LoadAuthority(const std::string& prefix,
                     os::ReadFile(prefix + ".key").value_or("")};
   if (pair.certificate_pem.empty()) {
     ABSL_ASSIGN_OR_RETURN(
-        pair, pki::MakeAuthority(
-                  {.common_name = name, .life = absl::Hours(24 * 3650)}));
+        const pki::Holder made,
+        pki::MakeAuthority({.subject = {{"CN", name}}}, {}, TenYears()));
+    pair = made.Pem();
     ABSL_RETURN_IF_ERROR(SaveKeyPair(prefix, pair));
   }
   return pair;
@@ -69,17 +82,14 @@ absl::Status ControlPlane::MakeCredentials() {
   ABSL_RETURN_IF_ERROR(
       LoadAuthority(folder_.Path("tokens"), "tokens").status());
   ABSL_ASSIGN_OR_RETURN(const pki::KeyPair server,
-                        pki::MakeLeaf({.common_name = "kube-apiserver",
-                                       .dns_names = {"kubernetes.default.svc"},
-                                       .ip_addresses = {folder_.host()}},
-                                      authority_));
+                        MakeLeaf({.dns_names = {"kubernetes.default.svc"},
+                                  .ip_addresses = {folder_.host()}}));
   if (!folder_.Find("kube-apiserver").Running()) {
     ABSL_RETURN_IF_ERROR(SaveKeyPair(folder_.Path("kube-apiserver"), server));
   }
   ABSL_ASSIGN_OR_RETURN(
       const pki::KeyPair admin,
-      pki::MakeLeaf({.common_name = "admin", .organization = "system:masters"},
-                    authority_));
+      MakeLeaf({.subject = {{"O", "system:masters"}, {"CN", "admin"}}}));
   ABSL_RETURN_IF_ERROR(WriteKubeconfig(
       kubeconfig(), address_,
       json::Serialize(

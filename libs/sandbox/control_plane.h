@@ -12,6 +12,10 @@
 
 namespace trimtab::sandbox {
 
+// With a new P-256 key, for as long as the authority lasts.
+absl::StatusOr<pki::KeyPair> MakeLeafOf(const pki::KeyPair& authority,
+                                        const pki::Profile& profile);
+
 // A real etcd, kube-apiserver and kube-controller-manager, from PATH. There is
 // no node, so no pod ever runs. It reads no kubeconfig but its own.
 class ControlPlane {
@@ -55,6 +59,11 @@ class ControlPlane {
   absl::Status WriteKubeconfig(const std::string& path,
                                const std::string& address,
                                const std::string& user) const;
+
+  // A certificate that the API server accepts.
+  absl::StatusOr<pki::KeyPair> MakeLeaf(const pki::Profile& profile) const {
+    return MakeLeafOf(authority_, profile);
+  }
 
   const Folder& folder() const { return folder_; }
   const std::string& address() const { return address_; }

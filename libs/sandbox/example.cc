@@ -11,34 +11,63 @@ namespace {
 constexpr char kName[] = "websites";
 
 absl::StatusOr<std::string> Read(const Suite& suite, const std::string& file) {
-  return os::ReadFile(suite.root() + "/examples/website/" + file);
+  return os::ReadFile(suite.root() + "/examples/" + file);
+}
+
+// The object in `file`, with the address of `process` as that of its `callee`.
+absl::StatusOr<json::Value> Pointed(const Suite& suite, const std::string& file,
+                                    std::string_view callee,
+                                    const std::string& process) {
+  ABSL_ASSIGN_OR_RETURN(const std::string text, Read(suite, file));
+  ABSL_ASSIGN_OR_RETURN(auto documents, json::ParseYaml(text));
+  ABSL_ASSIGN_OR_RETURN(const std::string address,
+                        suite.plane().folder().Address(process));
+  json::Ensure(documents.at(0), {"spec", callee, "address"}) = address;
+  return documents[0];
 }
 
 }  // namespace
 
+os::Command PythonProgram(const Suite& suite, const std::string& file) {
+  return {{"python", suite.root() + "/" + file},
+          {{"PYTHONPATH", suite.root() + "/sdk/python"},
+           {"PYTHONDONTWRITEBYTECODE", "1"}}};
+}
+
 absl::Status InstallWebsiteKind(const Suite& suite) {
-  ABSL_ASSIGN_OR_RETURN(const std::string crd, Read(suite, "crd.yaml"));
-  ABSL_ASSIGN_OR_RETURN(const std::string rbac, Read(suite, "rbac.yaml"));
+  ABSL_ASSIGN_OR_RETURN(const std::string crd, Read(suite, "website/crd.yaml"));
+  ABSL_ASSIGN_OR_RETURN(const std::string rbac,
+                        Read(suite, "website/rbac.yaml"));
   return suite.plane().Apply(absl::StrCat(crd, "\n---\n", rbac));
 }
 
 absl::Status StartWebsiteReconciler(const Suite& suite,
                                     const std::string& program) {
-  os::Command command{
-      {"python", suite.root() + "/examples/website/reconciler.py"},
-      {{"PYTHONPATH", suite.root() + "/sdk/python"},
-       {"PYTHONDONTWRITEBYTECODE", "1"}}};
+  os::Command command = PythonProgram(suite, "examples/website/reconciler.py");
   if (!program.empty()) command.arguments = {program};
   return suite.StartReconciler(kName, {"operators", kName}, std::move(command));
 }
 
 absl::StatusOr<json::Value> WebsiteController(const Suite& suite) {
-  ABSL_ASSIGN_OR_RETURN(const std::string text, Read(suite, "controller.yaml"));
-  ABSL_ASSIGN_OR_RETURN(auto documents, json::ParseYaml(text));
-  ABSL_ASSIGN_OR_RETURN(const std::string address,
-                        suite.plane().folder().Address(kName));
-  json::Ensure(documents.at(0), {"spec", "reconciler", "address"}) = address;
-  return documents[0];
+  return Pointed(suite, "website/controller.yaml", "reconciler", kName);
+}
+
+absl::Status StartUniqueHosts(const Suite& suite) {
+  constexpr char kHook[] = "unique-hosts";
+  ABSL_ASSIGN_OR_RETURN(const std::string rbac,
+                        Read(suite, "unique_hosts/rbac.yaml"));
+  ABSL_RETURN_IF_ERROR(suite.plane().Apply(rbac));
+  ABSL_RETURN_IF_ERROR(suite.StartReconciler(
+      kHook, {"operators", kHook},
+      PythonProgram(suite, "examples/unique_hosts/handler.py")));
+  ABSL_ASSIGN_OR_RETURN(
+      const json::Value hook,
+      Pointed(suite, "unique_hosts/hook.yaml", "handler", kHook));
+  ABSL_RETURN_IF_ERROR(suite.plane().Apply(json::Serialize(hook)));
+  return suite.plane()
+      .Kubectl({"wait", "--for=condition=Ready", "admissionhook/unique-hosts",
+                "--timeout=60s"})
+      .status();
 }
 
 }  // namespace trimtab::sandbox

@@ -20,4 +20,11 @@ absl::Status StartWebsiteReconciler(const Suite& suite,
 // The example's Controller, with the address of that process.
 absl::StatusOr<json::Value> WebsiteController(const Suite& suite);
 
+// Runs a file below the suite's root, with the SDK at hand.
+os::Command PythonProgram(const Suite& suite, const std::string& file);
+
+// Runs examples/unique_hosts as the process "unique-hosts", and waits until its
+// hook is ready.
+absl::Status StartUniqueHosts(const Suite& suite);
+
 }  // namespace trimtab::sandbox

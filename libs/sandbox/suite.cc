@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "libs/json/json.h"
@@ -10,7 +11,24 @@
 
 namespace trimtab::sandbox {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+constexpr char kTrustFile[] = "trimtab-ca.crt";
+
+// An object in the suite's namespace, as "RESOURCE/NAME".
+absl::StatusOr<json::Value> Read(ControlPlane& plane,
+                                 const std::string& object) {
+  ABSL_ASSIGN_OR_RETURN(
+      const std::string text,
+      plane.client().Send(
+          {.path = absl::StrCat("/api/v1/namespaces/", kSuiteNamespace, "/",
+                                object)}));
+  return json::Parse(text);
+}
+
+}  // namespace
 
 std::string IdOf(const std::string& service) {
   return kube::ServiceAccount{kSuiteNamespace, "trimtab-" + service}.SpiffeId(
@@ -29,26 +47,101 @@ absl::StatusOr<std::string> FindRoot() {
       "the services and the chart are not beside this program: run ./dev up");
 }
 
-absl::StatusOr<Suite> Suite::Install(ControlPlane& plane,
-                                     const std::string& root) {
+absl::StatusOr<std::string> SaveTrust(const Folder& folder) {
   ABSL_ASSIGN_OR_RETURN(
-      pki::KeyPair authority,
-      LoadAuthority(plane.folder().Path("trimtab-ca"), "trimtab"));
+      const std::string trust,
+      os::Output({{"kubectl", "--kubeconfig", folder.Path("kubeconfig"),
+                   "--cache-dir", folder.Path("kubectl-cache"), "--namespace",
+                   kSuiteNamespace, "get", "configmap/trimtab-trust",
+                   R"(--output=jsonpath={.data.ca\.crt})"}}));
+  ABSL_RETURN_IF_ERROR(os::WriteFile(folder.Path(kTrustFile), trust));
+  return folder.Path(kTrustFile);
+}
+
+absl::StatusOr<Suite> Suite::Install(ControlPlane& plane,
+                                     const std::string& root, Tls tls) {
   ABSL_ASSIGN_OR_RETURN(
       const std::string chart,
       os::Output({{"helm", "template", "trimtab", root + "/charts/trimtab",
                    "--namespace", kSuiteNamespace, "--kubeconfig",
                    plane.kubeconfig()}}));
-  const json::Value trust = {
-      {"apiVersion", "v1"},
-      {"kind", "ConfigMap"},
-      {"metadata", {{"name", "trimtab-trust"}, {"namespace", kSuiteNamespace}}},
-      {"data",
-       {{"ca.crt", authority.certificate_pem}, {"trustDomain", kTrustDomain}}}};
-  ABSL_RETURN_IF_ERROR(plane.Apply(absl::StrCat(
+  Suite suite(plane, root, tls);
+  std::string first = absl::StrCat(
       "apiVersion: v1\nkind: Namespace\nmetadata: {name: ", kSuiteNamespace,
-      "}\n---\n", json::Serialize(trust), "\n", chart)));
-  return Suite(plane, root, std::move(authority));
+      "}\n");
+  if (tls == Tls::kFiles) {
+    ABSL_ASSIGN_OR_RETURN(const pki::KeyPair authority, suite.Authority());
+    const json::Value trust = {
+        {"apiVersion", "v1"},
+        {"kind", "ConfigMap"},
+        {"metadata",
+         {{"name", "trimtab-trust"}, {"namespace", kSuiteNamespace}}},
+        {"data",
+         {{"ca.crt", authority.certificate_pem},
+          {"trustDomain", kTrustDomain}}}};
+    absl::StrAppend(&first, "---\n", json::Serialize(trust), "\n");
+  }
+  ABSL_RETURN_IF_ERROR(plane.Apply(first + chart));
+  return suite;
+}
+
+absl::StatusOr<pki::KeyPair> Suite::Authority() const {
+  if (tls_ == Tls::kFiles)
+    return LoadAuthority(plane_->folder().Path("trimtab-ca"), "trimtab");
+  ABSL_ASSIGN_OR_RETURN(const json::Value secret,
+                        Read(*plane_, "secrets/trimtab-ca-trimtab"));
+  pki::KeyPair pair;
+  absl::Base64Unescape(json::StringAt(secret, {"data", "ca.crt"}),
+                       &pair.certificate_pem);
+  absl::Base64Unescape(json::StringAt(secret, {"data", "ca.key"}),
+                       &pair.key_pem);
+  return pair;
+}
+
+absl::StatusOr<std::string> Suite::Trust() const {
+  if (tls_ == Tls::kFiles)
+    return os::ReadFile(plane_->folder().Path(kTrustFile));
+  ABSL_ASSIGN_OR_RETURN(const json::Value map,
+                        Read(*plane_, "configmaps/trimtab-trust"));
+  return std::string(json::StringAt(map, {"data", "ca.crt"}));
+}
+
+std::string Suite::ca_file() const {
+  std::string path = plane_->folder().Path(kTrustFile);
+  // If this fails, so does whoever uses the file.
+  if (const auto trust = Trust(); trust.ok())
+    os::WriteFile(path, *trust).IgnoreError();
+  return path;
+}
+
+absl::Status Suite::Equip(const kube::ServiceAccount& account,
+                          os::Command& command) const {
+  const Folder& folder = plane_->folder();
+  const std::string path =
+      folder.Path(absl::StrCat("accounts/", account.ns, ".", account.name));
+  fs::create_directories(path);
+  // What the kubelet would mount.
+  for (const auto& [file, audience] :
+       {std::pair{"/token", ""}, {"/trimtab-token", "trimtab"}}) {
+    ABSL_ASSIGN_OR_RETURN(const std::string token,
+                          plane_->Token(account, audience));
+    ABSL_RETURN_IF_ERROR(os::WriteFile(path + file, token));
+  }
+  ABSL_RETURN_IF_ERROR(
+      os::WriteFile(path + "/ca.crt", plane_->authority().certificate_pem));
+  auto& environment = command.environment;
+  environment["TRIMTAB_TOKEN_FILE"] = path + "/trimtab-token";
+  environment["TRIMTAB_ACCOUNT_DIR"] = path;
+  environment["KUBERNETES_SERVICE_HOST"] = folder.host();
+  environment["KUBERNETES_SERVICE_PORT"] =
+      plane_->address().substr(folder.host().size() + 1);
+  ABSL_ASSIGN_OR_RETURN(environment["TRIMTAB_CERTIFICATES"],
+                        folder.Address("certificates"));
+  if (tls_ == Tls::kFiles) {
+    ABSL_ASSIGN_OR_RETURN(environment["TRIMTAB_TLS_DIR"],
+                          MakeIdentity(account));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Suite::MakeIdentity(
@@ -59,14 +152,13 @@ absl::StatusOr<std::string> Suite::MakeIdentity(
   // Another replica may be reading it.
   if (fs::exists(path + "/tls.crt")) return path;
   fs::create_directories(path);
-  ABSL_ASSIGN_OR_RETURN(const pki::KeyPair pair,
-                        pki::MakeLeaf({.common_name = account.name,
-                                       .ip_addresses = {folder.host()},
-                                       .uris = {account.SpiffeId(kTrustDomain)},
-                                       .life = absl::Hours(24 * 3650)},
-                                      authority_));
+  ABSL_ASSIGN_OR_RETURN(const pki::KeyPair authority, Authority());
+  ABSL_ASSIGN_OR_RETURN(
+      const pki::KeyPair pair,
+      MakeLeafOf(authority, {.ip_addresses = {folder.host()},
+                             .uris = {account.SpiffeId(kTrustDomain)}}));
   ABSL_RETURN_IF_ERROR(
-      os::WriteFile(path + "/ca.crt", authority_.certificate_pem));
+      os::WriteFile(path + "/ca.crt", authority.certificate_pem));
   ABSL_RETURN_IF_ERROR(SaveKeyPair(path + "/tls", pair));
   return path;
 }
@@ -76,7 +168,6 @@ absl::Status Suite::Launch(Replica replica) const {
   const std::string& service = replica.service;
   const std::string name = replica.name.empty() ? service : replica.name;
   const kube::ServiceAccount account{kSuiteNamespace, "trimtab-" + service};
-  ABSL_ASSIGN_OR_RETURN(const std::string identity, MakeIdentity(account));
   const std::string kubeconfig = folder.Path(name + ".kubeconfig");
   ABSL_ASSIGN_OR_RETURN(const std::string token, plane_->Token(account, ""));
   ABSL_RETURN_IF_ERROR(plane_->WriteKubeconfig(
@@ -88,7 +179,7 @@ absl::Status Suite::Launch(Replica replica) const {
   os::Command command{
       .arguments = {absl::StrCat(root_, "/services/", service, "/", service)},
       .environment = {{"TRIMTAB_KUBECONFIG", kubeconfig},
-                      {"TRIMTAB_TLS_DIR", identity},
+                      {"TRIMTAB_SERVICE_IP", folder.host()},
                       {"TRIMTAB_NAMESPACE", kSuiteNamespace}}};
   command.arguments.insert(command.arguments.end(), replica.flags.begin(),
                            replica.flags.end());
@@ -96,15 +187,18 @@ absl::Status Suite::Launch(Replica replica) const {
                         folder.Address(name));
   ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_HTTP_LISTEN"],
                         folder.Address(name + "-http"));
-  if (service != "gateway") {
-    ABSL_ASSIGN_OR_RETURN(const std::string own_token,
-                          plane_->Token(account, "trimtab"));
-    ABSL_RETURN_IF_ERROR(os::WriteFile(identity + "/token", own_token));
-    command.environment["TRIMTAB_TOKEN_FILE"] = identity + "/token";
-    if (replica.gateway.empty()) {
-      ABSL_ASSIGN_OR_RETURN(replica.gateway, folder.Address("gateway"));
-    }
-    command.environment["TRIMTAB_GATEWAY"] = replica.gateway;
+  ABSL_RETURN_IF_ERROR(Equip(account, command));
+  if (replica.gateway.empty()) {
+    ABSL_ASSIGN_OR_RETURN(replica.gateway, folder.Address("gateway"));
+  }
+  command.environment["TRIMTAB_GATEWAY"] = replica.gateway;
+  if (service == "admission") {
+    // With no node, no Service leads anywhere, and no balancer needs time.
+    ABSL_ASSIGN_OR_RETURN(const std::string https,
+                          folder.Address(name + "-https"));
+    command.environment["TRIMTAB_HTTPS_LISTEN"] = https;
+    command.environment["TRIMTAB_WEBHOOK_URL"] = "https://" + https;
+    command.environment["TRIMTAB_SHUTDOWN_DELAY"] = "1ms";
   }
   return folder.Start(name, std::move(command));
 }
@@ -123,8 +217,7 @@ absl::Status Suite::StartReconciler(const std::string& name,
   const Folder& folder = plane_->folder();
   ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_LISTEN"],
                         folder.Address(name));
-  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_TLS_DIR"],
-                        MakeIdentity(account));
+  ABSL_RETURN_IF_ERROR(Equip(account, command));
   folder.Stop(name);
   const size_t logged = folder.Log(name).size();
   ABSL_RETURN_IF_ERROR(folder.Start(name, std::move(command)));

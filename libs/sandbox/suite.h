@@ -18,8 +18,14 @@ std::string IdOf(const std::string& service);
 // that the chart gives it.
 class Suite {
  public:
+  // Where the services and reconcilers get their certificates.
+  enum class Tls {
+    kEnrolled,  // From the certificate service, which must be started first.
+    kFiles,     // From folders, signed by an authority of the sandbox's.
+  };
+
   struct Replica {
-    std::string service;  // "gateway" or "orchestrator".
+    std::string service;  // Such as "gateway".
     std::string name;     // Of the process; the service's by default.
     std::vector<std::string> flags;
     std::string api_server;  // HOST:PORT; the control plane's by default.
@@ -29,7 +35,7 @@ class Suite {
   // Installs the chart. `root` is laid out as the source tree, with the built
   // programs in it.
   static absl::StatusOr<Suite> Install(ControlPlane& plane,
-                                       const std::string& root);
+                                       const std::string& root, Tls tls);
 
   // Starts or restarts a replica, and waits until it is ready. It listens on
   // the folder's address of its name.
@@ -37,7 +43,7 @@ class Suite {
   // The same without the wait.
   absl::Status Launch(Replica replica) const;
 
-  // Starts a reconciler as the process `name`, with the certificate of
+  // Starts a reconciler as the process `name`, with the identity of
   // `account` and the Python SDK's environment variables, and waits until it
   // logs "listening on".
   absl::Status StartReconciler(const std::string& name,
@@ -52,22 +58,28 @@ class Suite {
   absl::StatusOr<std::string> MakeIdentity(
       const kube::ServiceAccount& account) const;
 
-  std::string ca_file() const {
-    return plane_->folder().Path("trimtab-ca.crt");
-  }
+  // The authorities that the suite uses now, as PEM, and a file with them.
+  absl::StatusOr<std::string> Trust() const;
+  std::string ca_file() const;
   const std::string& root() const { return root_; }
   ControlPlane& plane() const { return *plane_; }
 
  private:
-  Suite(ControlPlane& plane, std::string root, pki::KeyPair authority)
-      : plane_(&plane),
-        root_(std::move(root)),
-        authority_(std::move(authority)) {}
+  Suite(ControlPlane& plane, std::string root, Tls tls)
+      : plane_(&plane), root_(std::move(root)), tls_(tls) {}
+
+  absl::StatusOr<pki::KeyPair> Authority() const;
+  // The settings that give a process the identity of `account`.
+  absl::Status Equip(const kube::ServiceAccount& account,
+                     os::Command& command) const;
 
   ControlPlane* plane_;
   std::string root_;
-  pki::KeyPair authority_;
+  Tls tls_;
 };
+
+// Writes what the suite in `folder` trusts now to a file, and returns its path.
+absl::StatusOr<std::string> SaveTrust(const Folder& folder);
 
 // The root that Bazel lays out for the running program or test.
 absl::StatusOr<std::string> FindRoot();

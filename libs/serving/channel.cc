@@ -18,7 +18,6 @@ namespace {
 
 namespace tls = grpc::experimental;
 
-constexpr unsigned kReloadSeconds = 5;
 // A silent connection is noticed within the sum of these two.
 constexpr int kPingMillis = 10'000;
 constexpr int kPingTimeoutMillis = 10'000;
@@ -46,30 +45,16 @@ class IdentityVerifier : public tls::ExternalCertificateVerifier {
   std::string id_;
 };
 
-std::shared_ptr<tls::FileWatcherCertificateProvider> WatchFiles(
-    const std::string& folder) {
-  return std::make_shared<tls::FileWatcherCertificateProvider>(
-      folder + "/tls.key", folder + "/tls.crt", folder + "/ca.crt",
-      kReloadSeconds);
-}
-
 std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(
     const DialOptions& options) {
   if (options.address.starts_with("unix:")) {
     return grpc::InsecureChannelCredentials();
   }
   tls::TlsChannelCredentialsOptions settings;
-  if (options.ca_pem.empty()) {
-    const auto files = WatchFiles(options.tls_dir);
-    settings.set_root_certificate_provider(files);
-    if (options.mutual) settings.set_identity_certificate_provider(files);
-  } else {
-    auto roots = std::make_shared<tls::InMemoryCertificateProvider>();
-    // Bad PEM shows as a failed handshake.
-    roots->UpdateRoot(options.ca_pem).IgnoreError();
-    settings.set_root_certificate_provider(roots);
-  }
-
+  settings.set_root_certificate_provider(
+      options.mutual ? options.identity->both() : options.identity->roots());
+  if (options.mutual)
+    settings.set_identity_certificate_provider(options.identity->both());
   settings.set_check_call_host(false);
   settings.set_certificate_verifier(
       tls::ExternalCertificateVerifier::Create<IdentityVerifier>(
@@ -124,19 +109,14 @@ std::shared_ptr<grpc::Channel> Dial(const DialOptions& options) {
 }
 
 absl::Status Listen(grpc::ServerBuilder& builder, const std::string& address,
-                    const std::string& tls_dir, int& port,
+                    const Identity& identity, int& port,
                     const std::string& caller_id) {
-  // gRPC would wait for missing files in silence.
-  for (const char* file : {"/tls.crt", "/tls.key", "/ca.crt"}) {
-    ABSL_RETURN_IF_ERROR(os::ReadFile(tls_dir + file).status());
-  }
-  const auto identity = WatchFiles(tls_dir);
-  ABSL_RETURN_IF_ERROR(identity->ValidateCredentials()).SetPrepend()
-      << tls_dir << ": ";
-  ABSL_ASSIGN_OR_RETURN(auto settings,
-                        tls::TlsServerCredentialsOptions::Create(identity));
+  ABSL_ASSIGN_OR_RETURN(
+      auto settings,
+      tls::TlsServerCredentialsOptions::Create(
+          caller_id.empty() ? identity.pair() : identity.both()));
   if (!caller_id.empty()) {
-    settings.set_root_certificate_provider(identity);
+    settings.set_root_certificate_provider(identity.both());
     settings.set_cert_request_type(
         GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
     settings.set_certificate_verifier(

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "libs/serving/identity.h"
 
 namespace grpc {
 class Channel;
@@ -13,6 +14,12 @@ class ServerBuilder;
 }  // namespace grpc
 
 namespace trimtab::serving {
+
+// The CertificateAuthority that the suite secures itself with, and the
+// ConfigMap in the suite's namespace that holds its `ca.crt` and the
+// `trustDomain`.
+inline constexpr char kSuiteAuthority[] = "trimtab";
+inline constexpr char kTrustConfigMap[] = "trimtab-trust";
 
 inline constexpr int kMaxMessageBytes = 64 << 20;
 // For a request to one of the suite's services. gRPC holds all of it before the
@@ -26,23 +33,21 @@ using TokenSource = std::function<absl::StatusOr<std::string>()>;
 TokenSource TokenFile(std::string path);
 
 struct DialOptions {
-  std::string address;  // "HOST:PORT", or "unix:PATH", which uses no TLS.
-  std::string
-      peer_id;  // The SPIFFE ID that the server's certificate must hold.
-  // Holds ca.crt, tls.crt and tls.key, which may be replaced.
-  std::string tls_dir;
+  // "HOST:PORT", or "unix:PATH", which uses no TLS.
+  std::string address;
+  // The SPIFFE ID that the server's certificate must hold.
+  std::string peer_id;
+  std::shared_ptr<Identity> identity;
   bool mutual = false;  // Show our own certificate.
-  std::string ca_pem;   // In place of `tls_dir`.
 };
 
 // Connects on first use, and again whenever it must.
 std::shared_ptr<grpc::Channel> Dial(const DialOptions& options);
 
-// Has `builder` listen with the files in `tls_dir`, as for Dial.
-// `port` is set when the server starts. With a `caller_id`, only a
-// client whose certificate holds that SPIFFE ID gets through.
+// `port` is set when the server starts. With a `caller_id`, only a client whose
+// certificate holds that SPIFFE ID gets through.
 absl::Status Listen(grpc::ServerBuilder& builder, const std::string& address,
-                    const std::string& tls_dir, int& port,
+                    const Identity& identity, int& port,
                     const std::string& caller_id = "");
 
 }  // namespace trimtab::serving

@@ -8,9 +8,7 @@
 #include <boost/beast/http.hpp>
 #include <thread>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "libs/serving/endpoint.h"
 
 namespace trimtab::serving {
 namespace {
@@ -92,21 +90,9 @@ class Server : public HttpServer {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(
     const std::string& address, Handler handler) {
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  if (colon == std::string::npos ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
-    return absl::InvalidArgumentError(address + " is not IP:PORT");
-  }
-  const std::string_view host = absl::StripSuffix(
-      absl::StripPrefix(std::string_view(address).substr(0, colon), "["), "]");
-  try {
-    return std::make_unique<Server>(
-        Tcp::endpoint(asio::ip::make_address(host), port), std::move(handler));
-  } catch (const boost::system::system_error& error) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", address,
-                                               ": ", error.code().message()));
-  }
+  return ListenOn<HttpServer>(address, [&](const Tcp::endpoint& endpoint) {
+    return std::make_unique<Server>(endpoint, std::move(handler));
+  });
 }
 
 }  // namespace trimtab::serving

@@ -6,23 +6,24 @@
 #include <openssl/crypto.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "libs/os/process.h"
 #include "libs/serving/channel.h"
-#include "libs/serving/http.h"
 #include "libs/serving/logging.h"
 #include "libs/serving/memory.h"
+#include "libs/serving/upkeep.h"
 
 namespace trimtab::serving {
 namespace {
 
 constexpr int kMaxHandlerThreads = 1024;
+constexpr absl::Duration kMoment = absl::Milliseconds(10);
 
 sigset_t StopSignals() {
   sigset_t signals;
@@ -30,6 +31,13 @@ sigset_t StopSignals() {
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   return signals;
+}
+
+// Whether a signal to stop came within that time.
+bool Signalled(absl::Duration within) {
+  const sigset_t signals = StopSignals();
+  const timespec timeout = absl::ToTimespec(within);
+  return sigtimedwait(&signals, nullptr, &timeout) >= 0;
 }
 
 void CollectProcess(Samples& samples) {
@@ -48,8 +56,13 @@ void ServiceOptions::AddTo(Flags& flags) {
   flags.Add("--listen", listen, "Address for gRPC, always with TLS");
   flags.Add("--http-listen", http_listen,
             "IP:PORT for /healthz, /readyz and /metrics");
+  flags.Add("--certificates", certificates,
+            "HOST:PORT. Default: the Service trimtab-certificates");
+  flags.Add("--token-file", token_file,
+            "Our token for the audience \"trimtab\"");
   flags.Add("--tls-dir", tls_dir,
-            "Folder with tls.crt, tls.key and ca.crt; they may be replaced");
+            "Take tls.crt, tls.key and ca.crt from this folder, not from the "
+            "certificate service");
   flags.Add("--kubeconfig", kubeconfig,
             "Default: $KUBECONFIG, ~/.kube/config, or the pod's account");
   flags.Add("--namespace", ns, "The suite's namespace");
@@ -57,8 +70,11 @@ void ServiceOptions::AddTo(Flags& flags) {
   flags.Add("--review-period", review_period,
             "How long a token or access review holds; at most 15s. Revoking a "
             "right closes streams within twice this");
+  flags.Add(
+      "--shutdown-delay", shutdown_delay,
+      "How long to go on serving after SIGTERM, while load balancers catch up");
   flags.Add("--shutdown-grace", shutdown_grace,
-            "How long calls may take to finish after SIGTERM");
+            "How long calls may take to finish after that");
   flags.Add("--verbose", verbose, "Log more");
 }
 
@@ -77,6 +93,7 @@ int Service::Main(const std::string& name, int argc, char** argv, Flags& flags,
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   StartJsonLogs(name, options.verbose);
 
+  bool restart = false;
   const absl::Status status = [&]() -> absl::Status {
     if (options.review_period > absl::Seconds(15)) {
       return absl::InvalidArgumentError("--review-period is at most 15s");
@@ -84,10 +101,19 @@ int Service::Main(const std::string& name, int argc, char** argv, Flags& flags,
     ABSL_ASSIGN_OR_RETURN(kube::Config config,
                           kube::LoadConfig({.kubeconfig = options.kubeconfig}));
     Service service(options, std::move(config));
-    return body(service);
+    ABSL_ASSIGN_OR_RETURN(
+        const auto http,
+        HttpServer::Start(options.http_listen,
+                          std::bind_front(&Service::Answer, &service)));
+    absl::Status result = body(service);
+    restart = service.restart_;
+    return result;
   }();
-  if (!status.ok()) LOG(ERROR) << status.message();
-  return status.ok() ? 0 : 1;
+  // Nothing else drops every connection and session ticket, in and out.
+  if (restart) execv("/proc/self/exe", argv);
+  if (!restart && (status.ok() || absl::IsCancelled(status))) return 0;
+  LOG(ERROR) << (restart ? "cannot start again" : status.message());
+  return 1;
 }
 
 Service::Service(ServiceOptions options, kube::Config config)
@@ -97,6 +123,17 @@ Service::Service(ServiceOptions options, kube::Config config)
       executor_(kMaxHandlerThreads),
       dispatcher_(reviews_, executor_, metrics_) {
   metrics_.Add(CollectProcess);
+  metrics_.Add([this](Samples& samples) {
+    const auto loaded = identity_->material();
+    for (const auto& [what, expiry] :
+         {std::pair{"certificate", loaded->pair_expiry},
+          {"trust", loaded->trust_expiry}}) {
+      samples.Gauge("trimtab_tls_expiry_timestamp_seconds",
+                    "When what this process has loaded expires.",
+                    {{"what", what}},
+                    static_cast<double>(absl::ToUnixSeconds(expiry)));
+    }
+  });
 }
 
 std::string Service::IdOf(const std::string& service) const {
@@ -104,25 +141,56 @@ std::string Service::IdOf(const std::string& service) const {
       options_.trust_domain);
 }
 
+std::string Service::AddressOf(const std::string& service) const {
+  return absl::StrCat("trimtab-", service, ".", options_.ns, ".svc:9443");
+}
+
+HttpServer::Reply Service::Answer(std::string_view path) {
+  const absl::MutexLock lock(state_mutex_);
+  if (path == "/metrics" && collecting_) return {200, metrics_.Render()};
+  if (path == "/healthz" || (path == "/readyz" && readiness_.ok()))
+    return {200, "ok\n"};
+  if (path != "/readyz" && path != "/metrics")
+    return {404, "try /healthz, /readyz or /metrics\n"};
+  return {503, absl::StrCat(readiness_.message(), "\n")};
+}
+
+void Service::SetState(absl::Status readiness, bool collecting) {
+  const absl::MutexLock lock(state_mutex_);
+  readiness_ = std::move(readiness);
+  collecting_ = collecting;
+}
+
+absl::StatusOr<std::unique_ptr<Service::Upkeep>> Service::Identify(
+    Registrar* registrar, std::function<bool()> published) {
+  if (!options_.tls_dir.empty())
+    return FollowFolder(options_.tls_dir, *identity_);
+  const auto restart = [this] {
+    LOG(WARNING) << "the suite's authority was cut: starting again";
+    restart_ = true;
+    kill(getpid(), SIGTERM);
+  };
+  std::unique_ptr<Upkeep> upkeep = FollowAuthority(
+      *this, registrar, {.on_cut = restart, .published = std::move(published)});
+  for (absl::Status ready; !(ready = upkeep->ready()).ok();) {
+    SetState(absl::UnavailableError(
+                 absl::StrCat("waiting for a certificate: ", ready.message())),
+             false);
+    if (Signalled(kMoment))
+      return absl::CancelledError("stopped while starting");
+  }
+  return upkeep;
+}
+
 absl::Status Service::Run(grpc::Service& rpcs,
                           const std::function<absl::Status()>& ready) {
-  std::atomic<bool> serving = false;
-  const auto answer = [&](std::string_view path) -> HttpServer::Reply {
-    if (path == "/metrics") return {200, metrics_.Render()};
-    if (path == "/healthz" || (path == "/readyz" && serving))
-      return {200, "ok\n"};
-    if (path != "/readyz") return {404, "try /healthz, /readyz or /metrics\n"};
-    if (draining_.stop_requested()) return {503, "shutting down\n"};
-    return {503, absl::StrCat("starting: ", ready().message(), "\n")};
+  const absl::Cleanup stop_collecting = [this] {
+    SetState(absl::UnavailableError("shutting down"), false);
   };
-  ABSL_ASSIGN_OR_RETURN(const auto http,
-                        HttpServer::Start(options_.http_listen, answer));
-
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
   int port = 0;
-  ABSL_RETURN_IF_ERROR(
-      Listen(builder, options_.listen, options_.tls_dir, port));
+  ABSL_RETURN_IF_ERROR(Listen(builder, options_.listen, *identity_, port));
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.RegisterService(&rpcs);
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
@@ -133,21 +201,25 @@ absl::Status Service::Run(grpc::Service& rpcs,
   health.SetServingStatus(false);
   LOG(INFO) << "listening on " << options_.listen;
 
-  const sigset_t signals = StopSignals();
-  const timespec moment = absl::ToTimespec(absl::Milliseconds(10));
-  const timespec second = absl::ToTimespec(absl::Seconds(1));
+  bool serving = false;
   MemoryTrimmer trimmer;
   do {
-    if (serving) trimmer.Tick();
-    if (!serving && ready().ok()) {
-      health.SetServingStatus(true);
-      serving = true;
+    if (serving) {
+      trimmer.Tick();
+      continue;
     }
-  } while (sigtimedwait(&signals, nullptr, serving ? &second : &moment) < 0);
+    const absl::Status status = ready();
+    serving = status.ok();
+    health.SetServingStatus(serving);
+    SetState({status.code(), absl::StrCat("starting: ", status.message())},
+             true);
+  } while (!Signalled(serving ? absl::Seconds(1) : kMoment));
 
   LOG(INFO) << "shutting down";
-  serving = false;
+  SetState(absl::UnavailableError("shutting down"), true);
   health.Shutdown();
+  leaving_.request_stop();
+  if (!restart_) absl::SleepFor(options_.shutdown_delay);
   draining_.request_stop();
   server->Shutdown(absl::ToChronoTime(absl::Now() + options_.shutdown_grace));
   executor_.Drain();

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "absl/status/status_macros.h"
 #include "libs/cluster/direct.h"
 #include "libs/serving/service.h"
 #include "services/gateway/rpcs.h"
@@ -52,7 +53,9 @@ int Main(int argc, char** argv) {
             "How often watches are renewed. A silent connection is noticed "
             "within 4/3 of this");
   return serving::Service::Main(
-      "gateway", argc, argv, flags, options, [&](serving::Service& service) {
+      "gateway", argc, argv, flags, options,
+      [&](serving::Service& service) -> absl::Status {
+        ABSL_ASSIGN_OR_RETURN(const auto upkeep, service.Identify());
         caches.limits.subscriber_bytes = static_cast<size_t>(budget_kib) << 10;
         cluster::DirectCluster cluster(service.client(), caches);
         service.metrics().Add(

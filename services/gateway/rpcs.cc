@@ -2,9 +2,9 @@
 
 #include "absl/status/status_macros.h"
 #include "libs/os/wait.h"
+#include "libs/serving/rate_limits.h"
 #include "services/gateway/gatekeeper.h"
 #include "services/gateway/watch_stream.h"
-#include "services/gateway/write_limits.h"
 #include "trimtab/gateway/v1/gateway.grpc.pb.h"
 
 namespace trimtab::gateway {
@@ -135,7 +135,7 @@ class Rpcs : public v1::Gateway::CallbackService {
   cluster::DirectCluster& cluster_;
   Gatekeeper gatekeeper_;
   const WriteRates rates_;
-  WriteLimits limits_;
+  serving::RateLimits limits_;
 };
 
 }  // namespace

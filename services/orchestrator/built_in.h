@@ -6,6 +6,7 @@
 #include "libs/cluster/cluster.h"
 #include "libs/engine/controller.h"
 #include "libs/engine/reconciler.h"
+#include "libs/serving/identity.h"
 #include "services/orchestrator/roster.h"
 
 namespace trimtab::orchestrator {
@@ -18,7 +19,7 @@ struct Context {
   Roster& roster;
   std::function<bool()> leading;
   std::string class_name;
-  std::string tls_dir;
+  std::shared_ptr<serving::Identity> identity;
   std::string trust_domain;
 };
 

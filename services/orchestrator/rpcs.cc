@@ -164,7 +164,7 @@ class Rpcs : public v1::Orchestrator::CallbackService {
     }
     Stub stub(serving::Dial({.address = leader,
                              .peer_id = service_.IdOf("orchestrator"),
-                             .tls_dir = service_.options().tls_dir}));
+                             .identity = service_.identity()}));
     return serving::Call(stub, method, request,
                          {.token = caller.token,
                           .timeout = absl::Seconds(5),

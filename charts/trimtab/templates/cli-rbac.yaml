@@ -1,5 +1,5 @@
-# A person has no token for the audience "trimtab". So `trimtab status` and
-# `trimtab explain` ask the orchestrator as this account, which can do no more.
+# A person has no token for the audience "trimtab". So `trimtab` asks the
+# services as this account, which can do no more.
 {{ include "trimtab.account" (list . "trimtab-cli") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -9,6 +9,7 @@ metadata:
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [trimtab.io], resources: [controllers], verbs: [get, list, explain]}
+  - {apiGroups: [trimtab.io], resources: [admissionhooks], verbs: [get, list, evaluate]}
 ---
 # Bind this Role, and the ClusterRole above, to whoever is on call.
 apiVersion: rbac.authorization.k8s.io/v1

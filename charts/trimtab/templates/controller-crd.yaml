@@ -1,31 +1,7 @@
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: controllers.trimtab.io
-  labels: {{- include "trimtab.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
-spec:
-  group: trimtab.io
-  scope: Cluster
-  names:
-    kind: Controller
-    plural: controllers
-    singular: controller
-    shortNames: [ctl]
-    categories: [trimtab]
-  versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      subresources:
-        status: {}
+{{ include "trimtab.crd" (list . "Controller" "controllers" "ctl" "Cluster") }}
       additionalPrinterColumns:
         - {name: Parent, type: string, jsonPath: .spec.parent.kind}
-        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
-        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
-        - {name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
-        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        {{- include "trimtab.columns" . | nindent 8 }}
       schema:
         openAPIV3Schema:
           description: Runs a reconciler for every object of a kind. Create it and it runs; delete it and it stops.
@@ -34,6 +10,8 @@ spec:
           x-kubernetes-validations:
             - rule: self.metadata.name.size() <= 63
               message: the name has at most 63 characters, because it is a label of every child
+            - rule: "!self.metadata.name.startsWith('suite.')"
+              message: names that start with "suite." are the suite's own
           properties:
             apiVersion: {type: string}
             kind: {type: string}
@@ -92,34 +70,14 @@ spec:
                   type: object
                   required: [address]
                   properties:
-                    address:
-                      description: HOST:PORT, with mutual TLS, or unix:PATH in the orchestrator's own file system.
-                      type: string
-                      maxLength: 320
-                      x-kubernetes-validations:
-                        - rule: self.matches('^(unix:/[^?#%]+|([-A-Za-z0-9_.]+|\\[[0-9A-Fa-f:.]+\\]):[0-9]{1,5})$')
-                          message: the address is HOST:PORT or unix:/PATH
+                    address: {{- include "trimtab.address" . | nindent 22 }}
                     timeoutSeconds:
                       description: How long one call may take.
                       type: integer
                       default: 30
                       minimum: 1
                       maximum: 3600
-                serviceAccount:
-                  description: Every read and write is done as this account, and the reconciler's certificate must name it. You need the right to impersonate it.
-                  type: object
-                  required: [namespace, name]
-                  properties:
-                    namespace:
-                      description: The account's namespace.
-                      type: string
-                      maxLength: 63
-                      pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
-                    name:
-                      description: The account's name.
-                      type: string
-                      maxLength: 253
-                      pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
+                serviceAccount: {{- include "trimtab.serviceAccount" "Every read and write is done as this account, and the reconciler's certificate must name it. You need the right to impersonate it." | nindent 18 }}
                 watchNamespace:
                   description: Watch this namespace alone, so that a Role gives enough rights. Cannot change.
                   type: string

@@ -7,7 +7,7 @@ metadata:
   name: trimtab-gateway
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
-  {{- include "trimtab.reviewRules" . | nindent 2 }}
+  {{- include "trimtab.serviceRules" . | nindent 2 }}
   # To fill the caches.
   - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
   # For Abandon alone.

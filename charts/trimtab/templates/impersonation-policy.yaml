@@ -12,9 +12,14 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [trimtab.io], apiVersions: ["*"], resources: [controllers], operations: [CREATE, UPDATE]}
+      - {apiGroups: [trimtab.io], apiVersions: ["*"], resources: [controllers, certificates, admissionhooks], operations: [CREATE, UPDATE]}
+  matchConditions:
+    - {name: names-an-account, expression: has(object.spec.serviceAccount) || has(object.spec.serviceAccountName)}
   variables:
-    - {name: account, expression: object.spec.serviceAccount}
+    - name: account
+      expression: >-
+        has(object.spec.serviceAccount) ? object.spec.serviceAccount :
+        dyn({'namespace': string(object.metadata['namespace']), 'name': string(object.spec.serviceAccountName)})
   validations:
     - expression: >-
         (oldObject != null && object.spec == oldObject.spec) ||

@@ -6,7 +6,7 @@ metadata:
   name: trimtab-orchestrator
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
-  {{- include "trimtab.reviewRules" . | nindent 2 }}
+  {{- include "trimtab.serviceRules" . | nindent 2 }}
   # To have the gateway act as each Controller's account.
   - {apiGroups: [trimtab.io], resources: [serviceaccounts], verbs: [act-as]}
   # Patch is for its finalizer; the impersonation policy keeps it off the spec.
@@ -28,11 +28,4 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: trimtab-orchestrator
-  namespace: {{ .Release.Namespace }}
-  labels: {{- include "trimtab.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: trimtab-orchestrator}
-subjects: [{kind: ServiceAccount, name: trimtab-orchestrator, namespace: {{ .Release.Namespace }}}]
+{{ include "trimtab.roleBinding" (list . "trimtab-orchestrator") }}

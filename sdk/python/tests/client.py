@@ -1,10 +1,11 @@
-"""Calls a reconciler as the orchestrator does."""
+"""Calls a server as the orchestrator and the admission service do."""
 
 import json
 
 import grpc
 
 from samples import PARENT
+from trimtab.admission.v1 import handler_pb2
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 TIMEOUT = 60
@@ -19,15 +20,20 @@ _OPTIONS = [
 
 def call(address, method="Reconcile", *, credentials=None, parent=PARENT, **fields):
     """Makes one call on a new connection."""
-    request = getattr(pb, f"{method}Request")(parent=json.dumps(parent), **fields)
+    if method == "Review":
+        messages, service = handler_pb2, "admission.v1.Handler"
+    else:
+        messages, service = pb, "orchestrator.v1.Reconciler"
+        fields["parent"] = json.dumps(parent)
+    request = getattr(messages, f"{method}Request")(**fields)
     if credentials:
         channel = grpc.secure_channel(address, credentials, _OPTIONS)
     else:
         channel = grpc.insecure_channel(address, _OPTIONS)
     with channel:
-        send = channel.unary_unary(f"/trimtab.orchestrator.v1.Reconciler/{method}")
+        send = channel.unary_unary(f"/trimtab.{service}/{method}")
         reply = send(request.SerializeToString(), timeout=TIMEOUT)
-    return getattr(pb, f"{method}Response").FromString(reply)
+    return getattr(messages, f"{method}Response").FromString(reply)
 
 
 def failure(*args, **kwargs):

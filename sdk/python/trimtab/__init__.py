@@ -1,6 +1,7 @@
 """Write a Kubernetes operator as one function from "what is" to "what should be".
 
 Pass a function from `Request` to `Desired` to `serve`, and test it with `trimtab.testing`.
+An admission hook is a function from `Review` to `Allow` or `Deny`, served and tested the same way.
 """
 
 from trimtab._calls import InvalidSpec
@@ -10,13 +11,17 @@ from trimtab._needs import Need
 from trimtab._objects import Object
 from trimtab._replies import Child, Condition, Desired, Done, Event, NotYet, Patch
 from trimtab._request import Request
+from trimtab._review import Review, User
 from trimtab._server import Server, serve
 from trimtab._tls import TlsError
+from trimtab._verdicts import Allow, Deny
 
 __all__ = [
+    "Allow",
     "Child",
     "Condition",
     "Credentials",
+    "Deny",
     "Desired",
     "Done",
     "Event",
@@ -27,7 +32,9 @@ __all__ = [
     "Object",
     "Patch",
     "Request",
+    "Review",
     "Server",
     "TlsError",
+    "User",
     "serve",
 ]

@@ -6,10 +6,15 @@ from typing import TypeVar
 from trimtab._encoding import encode_cleanup, encode_desired
 from trimtab._replies import Desired, Done, NotYet
 from trimtab._request import Request
+from trimtab._review import Review
+from trimtab._verdict_encoding import encode_verdict
+from trimtab._verdicts import Allow, Deny
+from trimtab.admission.v1 import handler_pb2
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 Reconciler = Callable[[Request], Desired]
 Finalizer = Callable[[Request], Done | NotYet]
+Reviewer = Callable[[Review], Allow | Deny]
 
 _Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse)
 
@@ -28,6 +33,18 @@ def call_finalize(function: Finalizer, message: pb.FinalizeRequest) -> pb.Finali
     """Raises whatever `function` does."""
     request = Request(message)
     return _call(request, lambda: encode_cleanup(function(request)), pb.FinalizeResponse)
+
+
+def call_review(function: Reviewer, message: handler_pb2.ReviewRequest) -> handler_pb2.ReviewResponse:
+    """Raises whatever `function` does, and ValueError if a change that it made would be lost."""
+    review = Review(message)
+    verdict = function(review)
+    if isinstance(verdict, Allow) and verdict.object is None and review._object_changed():
+        raise ValueError(
+            "review changed review.object but did not return it: "
+            "return trimtab.Allow(review.object), or change a copy"
+        )
+    return encode_verdict(verdict)
 
 
 def _call(request: Request, run: Callable[[], _Reply], reply_type: type[_Reply]) -> _Reply:

@@ -1,4 +1,4 @@
-"""Checks what a function returned and turns it into the reply message."""
+"""Checks what a reconciler or finalizer returned and turns it into the reply message."""
 
 import math
 from collections.abc import Sequence
@@ -27,10 +27,10 @@ def encode_desired(desired: object, parent_namespace: str) -> pb.ReconcileRespon
         children=[] if desired.children is None else _children(desired.children, parent_namespace),
         complete=desired.children is not None and desired.complete,
         status="" if desired.status is None else to_json(desired.status, "status"),
-        conditions=[_condition(each) for each in _checked(desired.conditions, "conditions", Condition)],
+        conditions=[_condition(each) for each in checked_list(desired.conditions, "conditions", Condition)],
         events=[
             pb.Event(warning=event.warning, reason=event.reason, message=event.message)
-            for event in _checked(desired.events, "events", Event)
+            for event in checked_list(desired.events, "events", Event)
         ],
         requeue_after_seconds=_seconds(desired.requeue_after),
         patches=_patches(desired.patches),
@@ -55,7 +55,8 @@ def as_child(child: Object | Child) -> Child:
     return child if isinstance(child, Child) else Child(child)
 
 
-def _checked(items: Sequence[_T], field: str, *types: type) -> Sequence[_T]:
+def checked_list(items: Sequence[_T], field: str, *types: type) -> Sequence[_T]:
+    """Raises TypeError unless `items` is a list or tuple that holds only the given types."""
     # Not any iterable: {} or a spent generator would pass for "no children".
     if not isinstance(items, list | tuple):
         raise TypeError(f"{field} must be a list, not {type(items).__name__}")
@@ -68,7 +69,7 @@ def _checked(items: Sequence[_T], field: str, *types: type) -> Sequence[_T]:
 
 def _children(children: Sequence[Object | Child], namespace: str) -> list[pb.Child]:
     by_identity: dict[Identity, Child] = {}
-    for index, child in enumerate(map(as_child, _checked(children, "children", dict, Child))):
+    for index, child in enumerate(map(as_child, checked_list(children, "children", dict, Child))):
         identity = identify(child.object, f"children[{index}]", namespace)
         if identity in by_identity:
             raise ValueError(f"{identity} is among the children twice")
@@ -79,7 +80,7 @@ def _children(children: Sequence[Object | Child], namespace: str) -> list[pb.Chi
         message = pb.Child(
             object=to_json(child.object, str(identity)), update=_update(child), retain=child.retain
         )
-        for other in map(as_child, _checked(child.after, "after", dict, Child)):
+        for other in map(as_child, checked_list(child.after, "after", dict, Child)):
             role = f"what {identity} comes after"
             awaited = identify(other.object, role, namespace)
             if awaited == identity or awaited not in by_identity:
@@ -116,7 +117,7 @@ def _patches(patches: Sequence[Patch]) -> list[pb.Patch]:
             target=_reference(patch.target, "a patch's target"),
             merge_patch=to_json(patch.merge_patch, "a merge patch"),
         )
-        for patch in _checked(patches, "patches", Patch)
+        for patch in checked_list(patches, "patches", Patch)
     ]
 
 

@@ -11,7 +11,7 @@ _MAX_MESSAGE_BYTES = 64 << 20
 _OPTIONS = (
     ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", _MAX_MESSAGE_BYTES),
-    # The orchestrator pings every 10 seconds; the rest is room for jitter.
+    # The suite pings every 10 seconds; the rest is room for jitter.
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     ("grpc.keepalive_permit_without_calls", 1),
     # Only a new handshake sees a new certificate or a withdrawn authority.

@@ -1,4 +1,4 @@
-"""Puts a service, a TLS identity and a listener together, and runs them."""
+"""Puts the services, a TLS identity and a listener together, and runs them."""
 
 import logging
 import os
@@ -8,11 +8,11 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from trimtab._calls import Finalizer, Reconciler
+from trimtab._calls import Finalizer, Reconciler, Reviewer
 from trimtab._credentials import Credentials
 from trimtab._identity import Identity
 from trimtab._listener import Listener
-from trimtab._service import Service
+from trimtab._service import admission_service, reconciler_service
 from trimtab._settings import suite_namespace
 from trimtab._tls import TlsError, TlsFolder
 
@@ -30,7 +30,7 @@ class Server:
 
     For programs that own their main thread. `serve` explains the arguments, and `Identity` explains
     `give_up`: without TLS files, construction waits for a certificate. Raises TlsError for unusable
-    TLS files or a missing token, and OSError if it cannot listen.
+    TLS files or a missing token, OSError if it cannot listen, and TypeError if a function is missing.
 
     Attributes:
         address: Where it listens, with the chosen port in place of a port 0.
@@ -38,15 +38,20 @@ class Server:
 
     def __init__(
         self,
-        reconcile: Reconciler,
+        reconcile: Reconciler | None = None,
         finalize: Finalizer | None = None,
         *,
+        review: Reviewer | None = None,
         listen: str | None = None,
         tls_dir: str | os.PathLike[str] | None = None,
         caller: str | None = None,
         threads: int = _THREADS,
         give_up: Callable[[], bool] | None = None,
     ) -> None:
+        if reconcile is None and review is None:
+            raise TypeError("there is nothing to serve: give a reconcile function, review=, or both")
+        if reconcile is None and finalize is not None:
+            raise TypeError("a finalize function needs a reconcile function")
         listen = listen or os.environ.get("TRIMTAB_LISTEN") or _DEFAULT_LISTEN
         tls_dir = tls_dir or os.environ.get("TRIMTAB_TLS_DIR")
         caller = caller or os.environ.get("TRIMTAB_CALLER")
@@ -67,8 +72,13 @@ class Server:
             credentials, trust_domain = self._identity.server_credentials, self._identity.trust_domain
 
         # Each service checks its own caller, so services for different callers can share the port.
-        caller = caller or _suite_id(trust_domain, "trimtab-orchestrator")
-        handlers = [Service(reconcile, finalize, None if unix else caller).handler()]
+        def accepted(account: str) -> str | None:
+            return None if unix else caller or _suite_id(trust_domain, account)
+
+        handlers = [
+            reconciler_service(reconcile, finalize, accepted("trimtab-orchestrator")),
+            admission_service(review, accepted("trimtab-admission")),
+        ]
         try:
             with self._lock:
                 self._listener = Listener(listen, handlers, credentials, threads)
@@ -104,9 +114,10 @@ def _suite_id(trust_domain: str, account: str) -> str:
 
 
 def serve(
-    reconcile: Reconciler,
+    reconcile: Reconciler | None = None,
     finalize: Finalizer | None = None,
     *,
+    review: Reviewer | None = None,
     listen: str | None = None,
     tls_dir: str | os.PathLike[str] | None = None,
     caller: str | None = None,
@@ -119,11 +130,12 @@ def serve(
     Args:
         reconcile: Called from several threads, but never twice at once for one parent.
         finalize: Called when a parent is deleted, if the Controller sets `spec.finalize`.
+        review: Called from several threads, for each request that an AdmissionHook matches.
         listen: HOST:PORT, or unix:/path, which needs no TLS. Default: $TRIMTAB_LISTEN or "[::]:9443".
         tls_dir: Holds tls.crt, tls.key and ca.crt. Default: $TRIMTAB_TLS_DIR or none, and then
             the certificate service supplies the identity.
         caller: The URI that a client certificate must hold. Default: $TRIMTAB_CALLER or the
-            SPIFFE ID of the suite's orchestrator.
+            SPIFFE ID of the suite's orchestrator, and for `review` that of its admission service.
         threads: How many calls run at once.
     """
     # This does nothing in a program that has set up logging itself.
@@ -138,6 +150,7 @@ def serve(
         with Server(
             reconcile,
             finalize,
+            review=review,
             listen=listen,
             tls_dir=tls_dir,
             caller=caller,

@@ -1,4 +1,4 @@
-"""The Reconciler gRPC service: who may call, and which status a failure becomes."""
+"""The gRPC services: who may call, and which status a failure becomes."""
 
 import logging
 from collections.abc import Callable
@@ -6,64 +6,83 @@ from typing import NoReturn, TypeVar
 
 import grpc
 
-from trimtab._calls import Finalizer, InvalidSpec, Reconciler, call_finalize, call_reconcile
+from trimtab._calls import (
+    Finalizer,
+    InvalidSpec,
+    Reconciler,
+    Reviewer,
+    call_finalize,
+    call_reconcile,
+    call_review,
+)
 from trimtab._tls import peer_uris
+from trimtab.admission.v1 import handler_pb2
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
-_Reply = TypeVar("_Reply")
+_Function = TypeVar("_Function")
+_Request = TypeVar("_Request")
+_Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse, handler_pb2.ReviewResponse)
 
 _log = logging.getLogger("trimtab")
 
 # A status message travels in a trailer, and a client drops trailers that are too large.
 _MAX_STATUS_BYTES = 1024
 
+# By function: why a call for it arrives.
+_WANTED_BECAUSE = {
+    "reconcile": "a Controller names this address",
+    "finalize": "the Controller sets spec.finalize",
+    "review": "an AdmissionHook names this address",
+}
 
-class Service:
+
+def reconciler_service(
+    reconcile: Reconciler | None, finalize: Finalizer | None, caller: str | None
+) -> grpc.GenericRpcHandler:
     """Answers `caller` alone or, if that is None, whoever can connect."""
+    methods = {
+        "Reconcile": _method("reconcile", reconcile, call_reconcile, pb.ReconcileRequest.FromString, caller),
+        "Finalize": _method("finalize", finalize, call_finalize, pb.FinalizeRequest.FromString, caller),
+    }
+    return grpc.method_handlers_generic_handler("trimtab.orchestrator.v1.Reconciler", methods)
 
-    def __init__(self, reconcile: Reconciler, finalize: Finalizer | None, caller: str | None) -> None:
-        self._reconciler = reconcile
-        self._finalizer = finalize
-        self._caller = caller
 
-    def handler(self) -> grpc.GenericRpcHandler:
-        """Returns what a gRPC server needs to route calls here."""
-        methods = {
-            "Reconcile": grpc.unary_unary_rpc_method_handler(
-                self._reconcile, pb.ReconcileRequest.FromString, pb.ReconcileResponse.SerializeToString
-            ),
-            "Finalize": grpc.unary_unary_rpc_method_handler(
-                self._finalize, pb.FinalizeRequest.FromString, pb.FinalizeResponse.SerializeToString
-            ),
-        }
-        return grpc.method_handlers_generic_handler("trimtab.orchestrator.v1.Reconciler", methods)
+def admission_service(review: Reviewer | None, caller: str | None) -> grpc.GenericRpcHandler:
+    """Like `reconciler_service`, for the Handler that an AdmissionHook names."""
+    methods = {"Review": _method("review", review, call_review, handler_pb2.ReviewRequest.FromString, caller)}
+    return grpc.method_handlers_generic_handler("trimtab.admission.v1.Handler", methods)
 
-    def _reconcile(self, message: pb.ReconcileRequest, context: grpc.ServicerContext) -> pb.ReconcileResponse:
-        self._authorize(context)
-        return _answer(context, "reconcile", lambda: call_reconcile(self._reconciler, message))
 
-    def _finalize(self, message: pb.FinalizeRequest, context: grpc.ServicerContext) -> pb.FinalizeResponse:
-        self._authorize(context)
-        finalizer = self._finalizer
-        if finalizer is None:
+def _method(
+    name: str,
+    function: _Function | None,
+    call: Callable[[_Function, _Request], _Reply],
+    parse: Callable[[bytes], _Request],
+    caller: str | None,
+) -> grpc.RpcMethodHandler:
+    def handle(message: _Request, context: grpc.ServicerContext) -> _Reply:
+        if caller is not None:
+            _authorize(context, name, caller)
+        if function is None:
             _abort(
                 context,
                 grpc.StatusCode.UNIMPLEMENTED,
-                "the Controller sets spec.finalize, but trimtab.serve was given no finalize function",
+                f"{_WANTED_BECAUSE[name]}, but trimtab.serve was given no {name} function",
             )
-        return _answer(context, "finalize", lambda: call_finalize(finalizer, message))
+        return _answer(context, name, lambda: call(function, message))
 
-    def _authorize(self, context: grpc.ServicerContext) -> None:
-        if self._caller is None:
-            return
-        uris = peer_uris(context)
-        if self._caller not in uris:
-            _abort(
-                context,
-                grpc.StatusCode.PERMISSION_DENIED,
-                f"this reconciler answers only {self._caller} (TRIMTAB_CALLER), "
-                f"but the client certificate holds {', '.join(uris) or 'no URI'}",
-            )
+    return grpc.unary_unary_rpc_method_handler(handle, parse, lambda reply: reply.SerializeToString())
+
+
+def _authorize(context: grpc.ServicerContext, name: str, caller: str) -> None:
+    uris = peer_uris(context)
+    if caller not in uris:
+        _abort(
+            context,
+            grpc.StatusCode.PERMISSION_DENIED,
+            f"{name} answers only {caller} (TRIMTAB_CALLER), "
+            f"but the client certificate holds {', '.join(uris) or 'no URI'}",
+        )
 
 
 def _answer(context: grpc.ServicerContext, name: str, call: Callable[[], _Reply]) -> _Reply:

@@ -1,4 +1,4 @@
-"""Runs a reconciler on plain dicts, with no cluster and no server.
+"""Runs a reconciler or an admission hook on plain dicts, with no cluster and no server.
 
 The function runs through the server's own code, so everything crosses JSON and is checked the
 same way. Exceptions reach the test unchanged. The defaults of a CRD are not applied.
@@ -15,10 +15,11 @@ from trimtab._needs import Need, decode_need
 from trimtab._objects import Object, find, identify, namespace_of, to_json
 from trimtab._replies import Child, Condition, Desired, Done, Event, NotYet, Patch
 from trimtab._request import Request
+from trimtab._review_testing import ReviewResult, review
 from trimtab._selectors import parse_selector
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
-__all__ = ["Result", "finalize", "reconcile"]
+__all__ = ["Result", "ReviewResult", "finalize", "reconcile", "review"]
 
 _Returned = TypeVar("_Returned")
 _Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse)

@@ -8,6 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "libs/engine/problem.h"
 #include "libs/engine/readiness.h"
+#include "libs/engine/replies.h"
 #include "libs/engine/status.h"
 #include "libs/os/wait.h"
 #include "services/orchestrator/controllers/janitor.h"
@@ -16,21 +17,11 @@
 namespace trimtab::orchestrator::controllers {
 namespace {
 
+using engine::AddCondition;
 using Info = v1::ControllerInfo;
 
 // How long a restart of the suite may take before a status says so.
 constexpr absl::Duration kPatience = absl::Seconds(30);
-
-void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
-                  bool holds, std::string_view reason,
-                  std::string_view message) {
-  v1::Condition& condition = *reply.add_conditions();
-  condition.set_type(type);
-  condition.set_status(holds ? v1::Condition::STATUS_TRUE
-                             : v1::Condition::STATUS_FALSE);
-  condition.set_reason(reason);
-  condition.set_message(message);
-}
 
 v1::ReconcileResponse Unchanged(const json::Value& object) {
   v1::ReconcileResponse reply;
@@ -77,10 +68,7 @@ void AddAbandoned(const json::Value& object, v1::ReconcileResponse& reply) {
       ". Clean up after them, and then remove the annotation ",
       kAbandonedAnnotation, ", which lists them.");
   AddCondition(reply, "Abandoned", true, "NamespaceDeleted", message);
-  v1::Event& event = *reply.add_events();
-  event.set_warning(true);
-  event.set_reason("Abandoned");
-  event.set_message(message);
+  engine::AddWarning(reply, "Abandoned", message);
 }
 
 class Controllers : public BuiltIn {

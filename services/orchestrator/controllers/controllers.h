@@ -8,7 +8,7 @@
 namespace trimtab::orchestrator::controllers {
 
 inline constexpr char kName[] = "controllers";
-inline constexpr char kApiVersion[] = "trimtab.io/v1alpha1";
+using engine::kApiVersion;
 
 std::shared_ptr<BuiltIn> Make(const Context& context);
 

@@ -1,16 +1,21 @@
 #include "services/orchestrator/controllers/supervisor.h"
 
 #include "absl/log/log.h"
+#include "libs/engine/policy_probe.h"
 #include "libs/engine/readiness.h"
 #include "libs/engine/remote_reconciler.h"
 #include "libs/os/wait.h"
 #include "services/orchestrator/controllers/controllers.h"
-#include "services/orchestrator/controllers/policy.h"
 
 namespace trimtab::orchestrator::controllers {
 namespace {
 
 using Info = v1::ControllerInfo;
+
+constexpr char kProbeSpec[] = R"({
+    "parent":{"apiVersion":"v1","kind":"ConfigMap"},
+    "reconciler":{"address":"localhost:1"},
+    "serviceAccount":{"namespace":"kube-system","name":"trimtab-policy-probe"}})";
 
 cluster::api::WatchRequest AllControllers() {
   cluster::api::WatchRequest request;
@@ -85,7 +90,8 @@ void Supervisor::Loop(const std::stop_token& stop) {
   for (int tries = 1; !stop.stop_requested(); ++tries) {
     std::set<std::string> names;
     if (!policy.ok()) {
-      policy = CheckImpersonationPolicy(context_.cluster, stop);
+      policy = engine::CheckImpersonationPolicy(context_.cluster, "Controller",
+                                                "", kProbeSpec, stop);
       for (const auto& object : view_.InNamespace(""))
         names.emplace(object->name());
     }
@@ -168,7 +174,7 @@ Roster::Entry Supervisor::Decide(const engine::Parent& object,
   auto remote = engine::RemoteReconciler(
       {.address = std::string(json::StringAt(reconciler, {"address"})),
        .peer_id = spec->account.SpiffeId(context_.trust_domain),
-       .tls_dir = context_.tls_dir,
+       .identity = context_.identity,
        .mutual = true},
       absl::Seconds(json::IntAt(reconciler, {"timeoutSeconds"})));
   entry.controller = std::make_shared<engine::Controller>(

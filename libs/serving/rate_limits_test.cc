@@ -1,16 +1,16 @@
-#include "services/gateway/write_limits.h"
+#include "libs/serving/rate_limits.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-namespace trimtab::gateway {
+namespace trimtab::serving {
 namespace {
 
 constexpr absl::Time kStart = absl::FromUnixSeconds(1000);
 
-TEST(WriteLimits, OneIdentityWaitsAndIsRefusedWithoutSlowingAnother) {
-  WriteLimits limits;
+TEST(RateLimits, OneIdentityWaitsAndIsRefusedWithoutSlowingAnother) {
+  RateLimits limits;
   EXPECT_EQ(limits.Reserve("a", 30, 10, kStart).value(), absl::ZeroDuration());
   EXPECT_EQ(limits.Reserve("a", 250, 10, kStart).value(), absl::Seconds(1));
   EXPECT_TRUE(
@@ -18,9 +18,9 @@ TEST(WriteLimits, OneIdentityWaitsAndIsRefusedWithoutSlowingAnother) {
   EXPECT_EQ(limits.Reserve("b", 1, 10, kStart).value(), absl::ZeroDuration());
 }
 
-TEST(WriteLimits, NoSpanHoldsMoreThanTheRateAndTheBurst) {
+TEST(RateLimits, NoSpanHoldsMoreThanTheRateAndTheBurst) {
   std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
-  WriteLimits limits;
+  RateLimits limits;
   std::vector<absl::Time> sent;
   absl::Time now = kStart;
   for (int i = 0; i < 1000; ++i) {
@@ -38,4 +38,4 @@ TEST(WriteLimits, NoSpanHoldsMoreThanTheRateAndTheBurst) {
 }
 
 }  // namespace
-}  // namespace trimtab::gateway
+}  // namespace trimtab::serving

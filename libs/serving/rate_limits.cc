@@ -1,14 +1,15 @@
-#include "services/gateway/write_limits.h"
+#include "libs/serving/rate_limits.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
 
-namespace trimtab::gateway {
+namespace trimtab::serving {
 
-absl::StatusOr<absl::Duration> WriteLimits::Reserve(const std::string& identity,
-                                                    int count, int rate,
-                                                    absl::Time now) {
+absl::StatusOr<absl::Duration> RateLimits::Book(const std::string& identity,
+                                                int count, int rate,
+                                                absl::Time now,
+                                                absl::Duration patience) {
   const absl::MutexLock lock(mutex_);
   if (now > swept_at_ + absl::Minutes(1)) {
     swept_at_ = now;
@@ -23,13 +24,13 @@ absl::StatusOr<absl::Duration> WriteLimits::Reserve(const std::string& identity,
   bucket.full_at = std::max(bucket.full_at, now);
   const absl::Duration wait =
       std::max(bucket.full_at - absl::Seconds(2) - now, absl::ZeroDuration());
-  if (wait > kMaxWait || bucket.waiting.size() >= kMaxWaiting) {
+  if (wait > patience || bucket.waiting.size() >= kMaxWaiting) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        identity, " is far past its limit of ", rate, " writes a second"));
+        identity, " is far past its limit of ", rate, " a second"));
   }
   bucket.full_at += absl::Seconds(count) / rate;
   if (wait > absl::ZeroDuration()) bucket.waiting.push_back(now + wait);
   return wait;
 }
 
-}  // namespace trimtab::gateway
+}  // namespace trimtab::serving

@@ -1,0 +1,87 @@
+#include "libs/engine/replies.h"
+
+#include <algorithm>
+
+namespace trimtab::engine {
+
+void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
+                  bool holds, std::string_view reason,
+                  std::string_view message) {
+  v1::Condition& condition = *reply.add_conditions();
+  condition.set_type(type);
+  condition.set_status(holds ? v1::Condition::STATUS_TRUE
+                             : v1::Condition::STATUS_FALSE);
+  condition.set_reason(reason);
+  condition.set_message(message);
+}
+
+v1::Child& AddChild(v1::ReconcileResponse& reply, const json::Value& object) {
+  v1::Child& child = *reply.add_children();
+  child.set_object(json::Serialize(object));
+  return child;
+}
+
+void AddWarning(v1::ReconcileResponse& reply, std::string_view reason,
+                std::string_view message) {
+  v1::Event& event = *reply.add_events();
+  event.set_warning(true);
+  event.set_reason(reason);
+  event.set_message(message);
+}
+
+v1::ReconcileResponse NotReady(std::string_view reason,
+                               std::string_view message) {
+  v1::ReconcileResponse reply;
+  AddCondition(reply, "Ready", false, reason, message);
+  return reply;
+}
+
+void RequeueAfter(v1::ReconcileResponse& reply, absl::Duration delay) {
+  const double seconds =
+      absl::ToDoubleSeconds(std::max(delay, absl::Milliseconds(1)));
+  if (reply.requeue_after_seconds() == 0 ||
+      seconds < reply.requeue_after_seconds())
+    reply.set_requeue_after_seconds(seconds);
+}
+
+void RequeueAt(v1::ReconcileResponse& reply, absl::Time time, absl::Time now) {
+  // Timers follow another clock than dates, and that one may drift or be set.
+  if (time != absl::InfiniteFuture())
+    RequeueAfter(reply, std::min(time - now, absl::Hours(1)));
+}
+
+json::Value FindChild(const v1::ReconcileRequest& request,
+                      std::string_view kind, std::string_view ns,
+                      std::string_view name) {
+  for (const std::string& text : request.children()) {
+    json::Value child = json::Parse(text).value_or(nullptr);
+    if (json::StringAt(child, {"kind"}) == kind &&
+        json::StringAt(child, {"metadata", "namespace"}) == ns &&
+        json::StringAt(child, {"metadata", "name"}) == name)
+      return child;
+  }
+  return nullptr;
+}
+
+bool SameNeed(const v1::Need& left, const v1::Need& right) {
+  return left.name() == right.name() && left.kind() == right.kind() &&
+         left.api_version() == right.api_version() &&
+         left.namespace_() == right.namespace_() &&
+         left.label_selector() == right.label_selector();
+}
+
+const v1::Related* Require(const v1::ReconcileRequest& request,
+                           v1::ReconcileResponse& reply, const Kind& kind,
+                           std::string_view name, std::string_view selector) {
+  v1::Need& need = *reply.add_needs();
+  need.set_api_version(kind.api_version);
+  need.set_kind(kind.kind);
+  need.set_name(name);
+  need.set_label_selector(selector);
+  for (const v1::Related& related : request.related()) {
+    if (SameNeed(related.need(), need)) return &related;
+  }
+  return nullptr;
+}
+
+}  // namespace trimtab::engine

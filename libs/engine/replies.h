@@ -1,0 +1,40 @@
+// For reconcilers that run in process: reading a request, and building a reply.
+#pragma once
+
+#include <string_view>
+
+#include "libs/engine/desired.h"
+
+namespace trimtab::engine {
+
+void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
+                  bool holds, std::string_view reason,
+                  std::string_view message);
+v1::Child& AddChild(v1::ReconcileResponse& reply, const json::Value& object);
+void AddWarning(v1::ReconcileResponse& reply, std::string_view reason,
+                std::string_view message);
+
+// A reply that says why the parent is not ready, and changes nothing else.
+v1::ReconcileResponse NotReady(std::string_view reason,
+                               std::string_view message);
+
+// Asks for a call then, unless the reply asks for an earlier one.
+void RequeueAfter(v1::ReconcileResponse& reply, absl::Duration delay);
+void RequeueAt(v1::ReconcileResponse& reply, absl::Time time, absl::Time now);
+
+// Null if the request has no such child. Anyone can label an object in their
+// own namespace as a child, so say in which it must be.
+json::Value FindChild(const v1::ReconcileRequest& request,
+                      std::string_view kind, std::string_view ns,
+                      std::string_view name);
+
+bool SameNeed(const v1::Need& left, const v1::Need& right);
+
+// Adds a need in the parent's namespace to the reply. Returns the answer, or
+// null if the request has none yet: then return the reply at once.
+const v1::Related* Require(const v1::ReconcileRequest& request,
+                           v1::ReconcileResponse& reply, const Kind& kind,
+                           std::string_view name,
+                           std::string_view selector = "");
+
+}  // namespace trimtab::engine
