@@ -145,6 +145,13 @@ TEST(Yaml, TypesPlainScalarsAndMerges) {
             R"({"n":2,"q":"1","t":true,"v":"1.2.3"})");
 }
 
+TEST(Yaml, ReadsJsonWithSurrogatePairs) {
+  const auto documents = ParseYaml(R"({"a": "\ud83d\udd27"})");
+  ASSERT_TRUE(documents.ok()) << documents.status();
+  ASSERT_EQ(documents->size(), 1U);
+  EXPECT_EQ(StringAt(documents->front(), {"a"}), "\U0001F527");
+}
+
 TEST(Yaml, NamesTheLineOfAnError) {
   EXPECT_THAT(ParseYaml("a: 1\nb: [\n}").status().message(),
               HasSubstr("line 3"));

@@ -52,6 +52,9 @@ Value Convert(const YAML::Node& node, int depth, int& budget) {
 }  // namespace
 
 absl::StatusOr<std::vector<Value>> ParseYaml(const std::string& text) {
+  // JSON may write a character as two escapes, which YAML refuses.
+  if (absl::StatusOr<Value> only = Parse(text); only.ok() && !only->is_null())
+    return std::vector<Value>(1, *std::move(only));
   try {
     std::vector<Value> documents;
     int budget = 1'000'000;
