@@ -14,7 +14,8 @@ struct Options {
   ServingTls::Options tls;
   std::string https_listen = "0.0.0.0:8443";
   std::string webhook_url;
-  int threads = 2;
+  // Nothing blocks on one, and a second costs about a tenth more CPU a review.
+  int threads = 1;
   absl::Duration key_period = absl::Hours(1);
   absl::Duration max_age = absl::Minutes(5);
 };
