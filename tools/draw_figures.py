@@ -57,6 +57,9 @@ BARS = [
         "trimtab",
         "compare",
     ),
+    ("CPU per signed request", "certificates, the Issue call", "calls per core-second", "peer", "trimtab"),
+    ("CPU per 2 KB review", "admission, validate 2 KB", "requests per core-second", "peer", "trimtab"),
+    ("CPU per 200 KB review", "admission, validate 200 KB", "requests per core-second", "peer", "trimtab"),
 ]
 
 
