@@ -34,6 +34,7 @@ absl::Status Admission(const Settings& settings, Report& report);
 absl::Status Cache(const Settings& settings, Report& report);
 absl::Status Certificates(const Settings& settings, Report& report);
 absl::Status Fanout(const Settings& settings, Report& report);
+absl::Status Federation(const Settings& settings, Report& report);
 absl::Status Reconcile(const Settings& settings, Report& report);
 absl::Status Operators(const Settings& settings, Report& report);
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <atomic>
 #include <iostream>
-#include <set>
 #include <thread>
 
 #include "absl/status/status_macros.h"
@@ -16,7 +15,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "libs/cluster/remote.h"
-#include "libs/json/fields.h"
 #include "libs/os/wait.h"
 
 namespace trimtab::bench {
@@ -102,31 +100,19 @@ absl::StatusOr<double> Lab::ServerMetric(
 absl::Status Lab::Drive(const api::Kind& kind, const std::string& ns, int count,
                         int generation,
                         const std::function<api::Write(int)>& make) {
-  absl::Notification all_ready;
-  std::set<std::string> ready;
-  const std::vector<std::string> wanted = {absl::StrCat(generation)};
-  api::WatchRequest request;
-  *request.mutable_query()->mutable_kind() = kind;
-  request.mutable_query()->set_namespace_(ns);
-  Subscriber watcher(admin(), request, [&](const api::Event& event) {
-    if (json::ScalarsAt(event.object(), {"status", "conditions", "*",
-                                         "observedGeneration"}) == wanted &&
-        ready.insert(event.name()).second && std::ssize(ready) == count) {
-      all_ready.Notify();
-    }
-  });
-  ABSL_RETURN_IF_ERROR(watcher.AwaitSynced());
+  Tally ready(admin(), kind, ns, count,
+              {"status", "conditions", "*", "observedGeneration"},
+              {absl::StrCat(generation)});
+  ABSL_RETURN_IF_ERROR(ready.AwaitSynced());
   ABSL_RETURN_IF_ERROR(Write(count, make));
-  return all_ready.WaitForNotificationWithTimeout(absl::Minutes(10))
-             ? absl::OkStatus()
-             : absl::DeadlineExceededError("not every " + kind.kind() +
-                                           " became ready");
+  return ready.Await();
 }
 
-absl::StatusOr<double> Lab::Writes(const std::vector<std::string>& resources) {
+absl::StatusOr<double> WritesTo(sandbox::ControlPlane& plane,
+                                const std::vector<std::string>& resources) {
   ABSL_ASSIGN_OR_RETURN(
       const std::string text,
-      plane_->client().Send({.path = "/metrics", .accept = "text/plain"}));
+      plane.client().Send({.path = "/metrics", .accept = "text/plain"}));
   std::string requests;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     if (line.starts_with("apiserver_request_total{"))
@@ -200,6 +186,28 @@ absl::Status Subscriber::AwaitSynced() {
   return synced_.WaitForNotificationWithTimeout(absl::Minutes(5))
              ? absl::OkStatus()
              : absl::DeadlineExceededError("a watch did not sync");
+}
+
+Tally::Tally(cluster::Cluster& cluster, const api::Kind& kind,
+             const std::string& ns, int count, json::Pointer field,
+             std::vector<std::string> wanted) {
+  api::WatchRequest request;
+  *request.mutable_query()->mutable_kind() = kind;
+  request.mutable_query()->set_namespace_(ns);
+  subscriber_.emplace(cluster, request,
+                      [this, count, field = std::move(field),
+                       wanted = std::move(wanted)](const api::Event& event) {
+                        if (json::ScalarsAt(event.object(), field) == wanted &&
+                            seen_.insert(event.name()).second &&
+                            std::ssize(seen_) == count)
+                          complete_.Notify();
+                      });
+}
+
+absl::Status Tally::Await() {
+  return complete_.WaitForNotificationWithTimeout(absl::Minutes(10))
+             ? absl::OkStatus()
+             : absl::DeadlineExceededError("not every object became ready");
 }
 
 absl::StatusOr<std::unique_ptr<Peer>> Peer::Start(

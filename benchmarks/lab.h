@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/notification.h"
 #include "libs/cluster/direct.h"
+#include "libs/json/fields.h"
 #include "libs/json/json.h"
 #include "libs/os/file.h"
 #include "libs/sandbox/suite.h"
@@ -19,6 +21,10 @@ namespace trimtab::bench {
 namespace api = cluster::api;
 
 void Progress(std::string_view what);
+
+// To those resources so far, dry runs aside.
+absl::StatusOr<double> WritesTo(sandbox::ControlPlane& plane,
+                                const std::vector<std::string>& resources);
 
 // A new control plane with the chart installed, gone with this object. It has
 // no controller manager, so the API server does nothing but what is measured.
@@ -49,8 +55,9 @@ class Lab {
 
   // SumMetric of the API server.
   absl::StatusOr<double> ServerMetric(const std::vector<std::string>& parts);
-  // Writes to those resources so far, dry runs aside.
-  absl::StatusOr<double> Writes(const std::vector<std::string>& resources);
+  absl::StatusOr<double> Writes(const std::vector<std::string>& resources) {
+    return WritesTo(*plane_, resources);
+  }
 
   // A new connection to the gateway, as the account bench/default.
   absl::StatusOr<std::unique_ptr<cluster::Cluster>> Gateway();
@@ -84,6 +91,21 @@ class Subscriber {
  private:
   absl::Notification synced_;
   std::jthread thread_;
+};
+
+// Watches until `count` objects have had `wanted` at `field`.
+class Tally {
+ public:
+  Tally(cluster::Cluster& cluster, const api::Kind& kind, const std::string& ns,
+        int count, json::Pointer field, std::vector<std::string> wanted);
+
+  absl::Status AwaitSynced() { return subscriber_->AwaitSynced(); }
+  absl::Status Await();
+
+ private:
+  std::set<std::string> seen_;
+  absl::Notification complete_;
+  std::optional<Subscriber> subscriber_;
 };
 
 // A peer or a floor: a child process that is steered by lines of text.

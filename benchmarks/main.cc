@@ -18,6 +18,7 @@ constexpr std::pair<const char*, absl::Status (*)(const Settings&, Report&)>
         {"operators", Operators},
         {"certificates", Certificates},
         {"admission", Admission},
+        {"federation", Federation},
 };
 
 absl::Status Run(const std::string& name, const Settings& settings,
@@ -49,7 +50,7 @@ int Main(int argc, char** argv) {
   flags.Add("--runs", settings.runs,
             "Each figure is the median of this many runs");
   flags.Add("--size", size, "small, large (ten times that) or both");
-  flags.Add("--shape", settings.shape, "Of the pods: web or batch");
+  flags.Add("--shape", settings.shape, "Of the objects: web or batch");
   flags.Add("--only", settings.only, "Run one side, such as trimtab");
   flags.Add("--json", json_file,
             "Also write the figures and targets to this file");

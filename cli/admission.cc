@@ -5,11 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "cli/command.h"
 #include "cli/line.h"
+#include "cli/manifests.h"
 #include "cli/summary.h"
-#include "libs/json/yaml.h"
 #include "libs/kube/kind_names.h"
 #include "libs/kube/rules.h"
-#include "libs/os/file.h"
 #include "libs/os/wait.h"
 #include "libs/serving/call.h"
 #include "trimtab/admission/v1/admission.grpc.pb.h"
@@ -129,32 +128,6 @@ class Trial {
 bool IsRefused(const json::Value& result) {
   const std::string_view verdict = json::StringAt(result, {"verdict"});
   return verdict == "denied" || verdict == "failed";
-}
-
-// A List stands for its items, as for kubectl.
-absl::StatusOr<std::vector<json::Value>> ReadManifests(
-    const std::string& file) {
-  ABSL_ASSIGN_OR_RETURN(const std::string text,
-                        os::ReadFile(file == "-" ? "/dev/stdin" : file));
-  ABSL_ASSIGN_OR_RETURN(const auto documents, json::ParseYaml(text),
-                        _.SetPrepend() << file << ": ");
-  std::vector<json::Value> objects;
-  for (const json::Value& document : documents) {
-    const bool list = json::StringAt(document, {"kind"}).ends_with("List") &&
-                      json::At(document, {"items"}).is_array();
-    for (const json::Value& object :
-         list ? json::ArrayAt(document, {"items"}) : json::Array(1, document)) {
-      const engine::Kind kind = engine::Kind::Of(object);
-      if (kind.api_version.empty() || kind.kind.empty())
-        return absl::InvalidArgumentError(
-            absl::StrCat(file, ": object ", objects.size() + 1,
-                         " needs an apiVersion and a kind"));
-      objects.push_back(object);
-    }
-  }
-  if (objects.empty())
-    return absl::InvalidArgumentError(file + " holds no object");
-  return objects;
 }
 
 // Returns how many objects it tried.

@@ -22,6 +22,8 @@ void AddRelease(serving::Flags& program, Commands& commands);
 void AddCert(serving::Flags& program, Commands& commands);
 void AddCa(serving::Flags& program, Commands& commands);
 void AddAdmission(serving::Flags& program, Commands& commands);
+void AddCluster(serving::Flags& program, Commands& commands);
+void AddImport(serving::Flags& program, Commands& commands);
 void AddSandbox(serving::Flags& program, Commands& commands);
 
 }  // namespace trimtab::cli

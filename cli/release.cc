@@ -1,9 +1,14 @@
 // trimtab release KIND/NAME
+#include <set>
+
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "cli/command.h"
 #include "cli/family.h"
 #include "cli/summary.h"
+#include "libs/cluster/membership.h"
 #include "libs/engine/writer.h"
 
 namespace trimtab::cli {
@@ -12,6 +17,7 @@ namespace {
 struct Options {
   SessionOptions session;
   std::string reference;
+  std::vector<std::string> members;
   bool dry_run = false;
 };
 
@@ -36,9 +42,46 @@ json::Array LeftBehind(Session& session, const engine::Parent& parent,
   return left;
 }
 
+bool IsPropagation(const engine::ObjectId& id) {
+  return id.group == "trimtab.io" && id.kind.ends_with("Propagation");
+}
+
+// Has the federation service write tombstones for the members, in place of
+// waiting.
+absl::StatusOr<json::Value> Abandon(Session& session,
+                                    const engine::Parent& parent,
+                                    const Options& options) {
+  if (!IsPropagation(parent.id()))
+    return absl::InvalidArgumentError(
+        "--member is for a Propagation or a ClusterPropagation");
+  std::set<std::string> members = absl::StrSplit(
+      json::StringAt(parent.object(),
+                     {"metadata", "annotations", cluster::kAbandonAnnotation}),
+      ',', absl::SkipEmpty());
+  for (const std::string& member : options.members) {
+    // Not everyone who may release may read MemberClusters.
+    absl::Status found =
+        session.Get({engine::kApiVersion, "MemberCluster"}, "", member)
+            .status();
+    if (!found.ok() && !absl::IsPermissionDenied(found)) return found;
+    members.insert(member);
+  }
+  json::Value patch;
+  json::Ensure(patch,
+               {"metadata", "annotations", cluster::kAbandonAnnotation}) =
+      absl::StrJoin(members, ",");
+  if (!options.dry_run)
+    ABSL_RETURN_IF_ERROR(session.Patch(parent.object(), patch));
+  return json::Value{
+      {"object", parent.id().ToString()},
+      {"dryRun", options.dry_run},
+      {"abandoned", json::Array(members.begin(), members.end())}};
+}
+
 absl::StatusOr<json::Value> Release(Session& session, const Options& options) {
   ABSL_ASSIGN_OR_RETURN(json::Value object, session.Find(options.reference));
   const engine::Parent parent(std::move(object));
+  if (!options.members.empty()) return Abandon(session, parent, options);
   if (!parent.deleting()) {
     return absl::FailedPreconditionError(
         parent.id().ToString() + " is not being deleted: delete it first");
@@ -52,6 +95,10 @@ absl::StatusOr<json::Value> Release(Session& session, const Options& options) {
   }
   json::Array notes;
   const json::Array left = LeftBehind(session, parent, notes);
+  if (IsPropagation(parent.id()))
+    notes.emplace_back(
+        "its copies stay on the members for good; with --member, they go when "
+        "the member is back");
   if (!removed.empty()) {
     json::Value patch;
     json::Ensure(patch, {"metadata", "finalizers"}) = others;
@@ -84,6 +131,11 @@ std::string ToText(const json::Value& report) {
   add("removed",
       json::BoolAt(report, {"dryRun"}) ? "Would remove " : "Removed ",
       absl::StrCat(" from ", Cell(report, "object"), ", with no cleanup."));
+  add("abandoned",
+      Cell(report, "object") + (json::BoolAt(report, {"dryRun"})
+                                    ? " would not wait for "
+                                    : " does not wait for "),
+      ". A tombstone removes its copies when it is back.");
   if (text.empty())
     text = Cell(report, "object") + " has no finalizer of Trimtab's.\n";
   add("leftBehind", "Left behind: ", "");
@@ -98,6 +150,9 @@ void AddRelease(serving::Flags& program, Commands& commands) {
   serving::Flags flags = program.Subcommand(
       "release", "Let a deleted object go without its cleanup");
   flags.Add("OBJECT", options->reference, "KIND/NAME");
+  flags.Add("--member", options->members,
+            "For a Propagation: only stop waiting for this member, and clean "
+            "it later; may be repeated");
   flags.Add("--dry-run", options->dry_run, "Only say what would happen");
   options->session.AddTo(flags);
   commands.push_back({flags, [=]() -> absl::Status {

@@ -8,18 +8,21 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "cli/command.h"
+#include "cli/membership.h"
 #include "libs/os/file.h"
 #include "libs/sandbox/example.h"
+#include "libs/sandbox/members.h"
 
 namespace trimtab::cli {
 namespace {
 
 // In the order in which they need each other.
 constexpr const char* kServices[] = {"certificates", "gateway", "orchestrator",
-                                     "admission"};
+                                     "admission", "federation"};
 
 struct Options {
   std::string folder;
+  int members = 0;
   std::string env_command = "trimtab sandbox env";
 };
 
@@ -60,7 +63,43 @@ absl::Status ShowWebsite(const sandbox::Suite& suite) {
   return ready;
 }
 
+absl::Status ShowPropagation(const sandbox::Suite& suite, int count) {
+  sandbox::ControlPlane& hub = suite.plane();
+  const std::string example = suite.root() + "/examples/propagation/";
+  ABSL_RETURN_IF_ERROR(
+      hub.Kubectl({"apply", "-f", example + "account.yaml"}).status());
+  ABSL_ASSIGN_OR_RETURN(
+      const auto session,
+      Session::Open({.kubectl = {.kubeconfig = hub.kubeconfig()}}));
+  for (int i = 1; i <= count; ++i) {
+    const std::string name = sandbox::MemberName(i);
+    ABSL_RETURN_IF_ERROR(sandbox::StartMember(hub, name).status());
+    // A second `up` keeps what the user has made of it.
+    if (hub.Kubectl({"get", "membercluster", name}).ok()) continue;
+    ABSL_RETURN_IF_ERROR(Join(*session, {.member = {name},
+                                         .labels = {"env=sandbox"},
+                                         .grants = {"default/deployer"}})
+                             .status());
+  }
+  if (!hub.Kubectl({"get", "propagation/greeting"}).ok())
+    ABSL_RETURN_IF_ERROR(
+        hub.Kubectl({"apply", "-f", example + "propagation.yaml"}).status());
+  ABSL_RETURN_IF_ERROR(hub.Kubectl({"wait", "--for=condition=Ready",
+                                    "memberclusters", "--all", "--timeout=60s"})
+                           .status());
+  // The user may have changed it, so the table says how it stands.
+  hub.Kubectl({"wait", "--for=condition=Ready", "propagation/greeting",
+               "--timeout=20s"})
+      .IgnoreError();
+  ABSL_ASSIGN_OR_RETURN(const std::string table,
+                        hub.Kubectl({"get", "memberclusters,propagations"}));
+  std::cout << "\n" << table << "\n";
+  return absl::OkStatus();
+}
+
 absl::Status Up(const Options& options) {
+  if (options.members > 9)
+    return absl::InvalidArgumentError("--members is at most 9");
   ABSL_ASSIGN_OR_RETURN(const std::string root, sandbox::FindRoot());
   ABSL_ASSIGN_OR_RETURN(const auto folder,
                         sandbox::Folder::Open(options.folder, true));
@@ -84,6 +123,12 @@ absl::Status Up(const Options& options) {
                         sandbox::WebsiteController(suite));
   ABSL_RETURN_IF_ERROR(plane->Apply(json::Serialize(controller)));
   ABSL_RETURN_IF_ERROR(ShowWebsite(suite));
+  const int members =
+      std::max<int>(options.members, std::ssize(folder.InnerNames()));
+  if (members > 0) {
+    Step("Starting and joining the members, and creating a Propagation");
+    ABSL_RETURN_IF_ERROR(ShowPropagation(suite, members));
+  }
   std::cout
       << "The sandbox has no node, so its pods stay Pending. Logs are in "
       << folder.Path("logs") << ".\n\nTry:\n  eval \"$(" << options.env_command
@@ -92,6 +137,9 @@ absl::Status Up(const Options& options) {
   kubectl patch website hello --type merge -p '{"spec":{"expose":false}}'
   kubectl get services                                          # hello has gone
 )";
+  if (members > 0)
+    std::cout << "  kubectl --context member-1 get configmap greeting -o "
+                 "yaml\n  trimtab status\n";
   return absl::OkStatus();
 }
 
@@ -140,6 +188,8 @@ void AddSandbox(serving::Flags& program, Commands& commands) {
               "Where it keeps its data; also $TRIMTAB_SANDBOX");
   serving::Flags up = sandbox.Subcommand(
       "up", "Start it, or restart the suite and the example in it");
+  up.Add("--members", options->members,
+         "Also start so many member clusters, and join them");
   up.Add("--env-command", options->env_command,
          "What to tell the user to run next");
   commands.push_back({up, [=] { return Up(*options); }});

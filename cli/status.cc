@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/command.h"
 #include "cli/leaders.h"
+#include "cli/matrix.h"
 #include "cli/summary.h"
 #include "libs/engine/marks.h"
 #include "libs/engine/readiness.h"
@@ -88,9 +89,11 @@ absl::StatusOr<json::Value> Gather(Session& session) {
     }
     rows.push_back(std::move(row));
   }
+  json::Value matrix = GatherMatrix(session, notes);
   return json::Value{{"orchestrators", orchestrators},
                      {"controllers", rows},
                      {"notReady", unready},
+                     {"federation", matrix},
                      {"notes", notes}};
 }
 
@@ -131,15 +134,18 @@ std::string ToText(const json::Value& report) {
   if (unready.size() > kMaxShown)
     absl::StrAppend(&text, "and ", unready.size() - kMaxShown,
                     " more; -o json lists all\n");
-  return text + NotesText(report);
+  return text + MatrixText(json::At(report, {"federation"})) +
+         NotesText(report);
 }
 
 }  // namespace
 
 void AddStatus(serving::Flags& program, Commands& commands) {
   const auto options = std::make_shared<SessionOptions>();
-  serving::Flags flags = program.Subcommand(
-      "status", "Show the suite, its controllers, and what is not ready");
+  serving::Flags flags =
+      program.Subcommand("status",
+                         "Show the suite, its controllers, what is not ready, "
+                         "and what each member has");
   options->AddTo(flags);
   commands.push_back(
       {flags, [=]() -> absl::Status {

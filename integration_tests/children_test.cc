@@ -251,6 +251,27 @@ TEST_F(ChildrenTest, ARelatedObjectIsPatchedOnlyWhenThatChangesIt) {
   EXPECT_EQ(Field("Gadget/g", "/metadata/ownerReferences"), "");
 }
 
+TEST_F(ChildrenTest, AParentCanBeMarkedBeforeAnythingIsTold) {
+  Operate();
+  const auto patch = [](const std::string& body) {
+    return "patches: [{target: {apiVersion: test.trimtab.io/v1, kind: Widget, "
+           "name: w}, mergePatch: " +
+           body + "}]";
+  };
+  const std::string mark = patch("{metadata: {annotations: {a: b}}}");
+  Widget("w", "{pending: true, " + mark + "}");
+  ASSERT_EVENTUALLY(Field("Widget/w", "/metadata/annotations/a"), "b");
+  ExpectRest();
+  EXPECT_EQ(Field("Widget/w", "/status"), "");
+  const Audit audit;
+  ReadyWidget("w", "{" + patch("{metadata: {annotations: {a: c}}}") + "}");
+  EXPECT_THAT(audit.Writes(),
+              ::testing::ElementsAre("patch widgets w 200",
+                                     "patch widgets/status w 200"));
+  Widget("w", "{pending: true, " + patch("{spec: {a: b}}") + "}");
+  ASSERT_EVENTUALLY(Ready("Widget/w"), HasSubstr("only the parent's metadata"));
+}
+
 TEST_F(ChildrenTest, APatchWakesOtherParentsThatNeedItsTarget) {
   reconciler_.OnReconcile([](const v1::ReconcileRequest& request) {
     auto reply = Mirror(request);

@@ -75,7 +75,7 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
 
     sandbox = tmp_path / "it's a sandbox"
     processes = [record.read_text().split()[0] for record in (sandbox / "processes").iterdir()]
-    assert len(processes) == 9
+    assert len(processes) == 10
     shell("./dev down" + after)
     assert not sandbox.exists()
     assert [process for process in processes if pathlib.Path(f"/proc/{process}/exe").exists()] == []

@@ -39,13 +39,18 @@ func (c *bareClient) get(ctx context.Context, path string) (io.ReadCloser, error
 	return c.send(ctx, http.MethodGet, path, http.Header{"Accept": {"application/json"}}, nil)
 }
 
-// apply is a forced server-side apply. It asks for the answer that is cheapest to encode, and drops it.
+// apply is a forced server-side apply.
 func (c *bareClient) apply(ctx context.Context, path, object string) error {
+	return c.write(ctx, http.MethodPatch, path+"?force=true&", "application/apply-patch+yaml", object)
+}
+
+// write asks for the answer that is cheapest to encode, and drops it. The path ends in "?" or "&".
+func (c *bareClient) write(ctx context.Context, method, path, contentType, object string) error {
 	header := http.Header{
-		"Content-Type": {"application/apply-patch+yaml"},
+		"Content-Type": {contentType},
 		"Accept":       {"application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
 	}
-	body, err := c.send(ctx, http.MethodPatch, path+"?force=true&fieldValidation=Ignore&fieldManager="+fieldManager, header, strings.NewReader(object))
+	body, err := c.send(ctx, method, path+"fieldValidation=Ignore&fieldManager="+fieldManager, header, strings.NewReader(object))
 	if err != nil {
 		return err
 	}

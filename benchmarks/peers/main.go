@@ -32,6 +32,7 @@ var subcommands = map[string]subcommand{
 	"cache":              withCluster(cacheCommand),
 	"certificates-floor": withCluster(certificatesFloorCommand),
 	"download":           withCluster(downloadCommand),
+	"federation-floor":   withCluster(federationFloorCommand),
 	"operator":           withCluster(operatorCommand),
 	"reconcile":          withCluster(reconcileCommand),
 	"reconcile-floor":    withCluster(reconcileFloorCommand),

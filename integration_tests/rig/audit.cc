@@ -4,33 +4,31 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "integration_tests/rig/world.h"
 
 namespace trimtab::rig {
 namespace {
 
 // An entry is written just after its answer is sent. Once a request of our own
 // shows in the log, so do those that were answered before it.
-std::string SettledLog() {
+std::string SettledLog(sandbox::ControlPlane& plane) {
   static int count = 0;
   const std::string marker = absl::StrCat("/version?marker=", ++count, ".");
-  kube::Config config = TheSuite().plane().client().config();
+  kube::Config config = plane.client().config();
   config.client_certificate = config.client_key = {};
-  config.token.content =
-      TheSuite().plane().Token({"default", "default"}, "").value();
+  config.token.content = plane.Token({"default", "default"}, "").value();
   CHECK_OK(kube::Client(config).Send({.path = marker}));
   std::string log;
   CHECK_OK(os::Eventually(kPatience, [&] {
-    log = TheFolder().Log("audit");
+    log = plane.folder().Log("audit");
     return absl::StrContains(log, marker) ? absl::OkStatus()
                                           : absl::UnknownError("not logged");
   }));
   return log.substr(0, log.rfind('\n') + 1);
 }
 
-std::vector<json::Value> Entries(size_t start) {
+std::vector<json::Value> Entries(sandbox::ControlPlane& plane, size_t start) {
   std::vector<json::Value> entries;
-  const std::string log = SettledLog().substr(start);
+  const std::string log = SettledLog(plane).substr(start);
   for (const std::string_view line :
        absl::StrSplit(log, '\n', absl::SkipEmpty())) {
     json::Value entry = json::Parse(line).value();
@@ -53,11 +51,12 @@ bool IsWrite(const json::Value& entry) {
 
 }  // namespace
 
-Audit::Audit() : start_(SettledLog().size()) {}
+Audit::Audit(sandbox::ControlPlane& plane)
+    : plane_(plane), start_(SettledLog(plane).size()) {}
 
 std::vector<std::string> Audit::Writes() const {
   std::vector<std::string> writes;
-  for (const json::Value& entry : Entries(start_)) {
+  for (const json::Value& entry : Entries(plane_, start_)) {
     if (!IsWrite(entry)) continue;
     const json::Value& target = json::At(entry, {"objectRef"});
     const std::string_view subresource =
@@ -74,7 +73,7 @@ std::vector<std::string> Audit::Writes() const {
 std::vector<std::string> Audit::Requests(const std::string& verb,
                                          const std::string& resource) const {
   std::vector<std::string> uris;
-  for (const json::Value& entry : Entries(start_)) {
+  for (const json::Value& entry : Entries(plane_, start_)) {
     if (json::StringAt(entry, {"verb"}) == verb &&
         json::StringAt(entry, {"objectRef", "resource"}) == resource) {
       uris.emplace_back(json::StringAt(entry, {"requestURI"}));
@@ -85,7 +84,7 @@ std::vector<std::string> Audit::Requests(const std::string& verb,
 
 std::vector<std::string> Audit::Writers() const {
   std::vector<std::string> writers;
-  for (const json::Value& entry : Entries(start_)) {
+  for (const json::Value& entry : Entries(plane_, start_)) {
     if (!IsWrite(entry)) continue;
     const std::string_view other =
         json::StringAt(entry, {"impersonatedUser", "username"});

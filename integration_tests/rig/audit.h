@@ -3,13 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "integration_tests/rig/world.h"
+
 namespace trimtab::rig {
 
 // What ServiceAccounts have asked of the API server since this was made, from
 // its own audit log. Leases and reviews are left out.
 class Audit {
  public:
-  Audit();
+  explicit Audit(sandbox::ControlPlane& plane = TheSuite().plane());
 
   // Every attempt but dry runs, as "VERB RESOURCE[/SUBRESOURCE] NAME CODE".
   std::vector<std::string> Writes() const;
@@ -20,6 +22,7 @@ class Audit {
   std::vector<std::string> Writers() const;
 
  private:
+  sandbox::ControlPlane& plane_;
   size_t start_;
 };
 

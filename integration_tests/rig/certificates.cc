@@ -33,17 +33,6 @@ void AwaitCertificatesAtRest() {
                     0);
 }
 
-std::string TrimtabAsAdmin(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), TheSuite().root() + "/cli/trimtab");
-  const os::Outcome outcome =
-      os::Run({std::move(arguments),
-               {{"KUBECONFIG", TheSuite().plane().kubeconfig()}}})
-          .value();
-  return outcome.exit_code == 0 ? outcome.output
-                                : absl::StrCat("exit ", outcome.exit_code, ": ",
-                                               outcome.output, outcome.error);
-}
-
 void CertificateFixture::Authority(const std::string& spec) {
   json::Value object = Yaml(
       "{kind: CertificateAuthority, metadata: {name: $N}, spec: {rotation: "

@@ -18,9 +18,6 @@ void StartCertificates(std::vector<std::string> flags = {},
 // started, and has nothing queued.
 void AwaitCertificatesAtRest();
 
-// What `trimtab` prints as the administrator, after "exit CODE: " if it fails.
-std::string TrimtabAsAdmin(std::vector<std::string> arguments);
-
 // Each test's authority has the test's name. Its gates have no settling time.
 class CertificateFixture : public WorldTest {
  protected:

@@ -72,10 +72,13 @@ class Tap::Service : public api::Gateway::Service {
       mutex.unlock();
       const bool plain =
           write.dry_run() || write.kind().kind() == "Controller" ||
+          write.kind().kind() == "MemberCluster" ||
+          write.name().starts_with("trimtab-member-") ||
           absl::StrContains(write.body(), R"("kind":"Controller")");
       if (!plain && first && !first(write)) return lost;
       api::WriteRequest one;
       *one.mutable_act_as() = request->act_as();
+      one.set_cluster(request->cluster());
       *one.add_writes() = write;
       api::WriteResponse result;
       if (grpc::Status status =
@@ -104,6 +107,15 @@ class Tap::Service : public api::Gateway::Service {
   grpc::Status Abandon(Context* context, const api::AbandonRequest* request,
                        api::AbandonResponse* response) override {
     return stub_.Abandon(Onward(*context).get(), *request, response);
+  }
+
+  grpc::Status Probe(Context* context, const api::ProbeRequest* request,
+                     api::ProbeResponse* response) override {
+    return stub_.Probe(Onward(*context).get(), *request, response);
+  }
+  grpc::Status Survey(Context* context, const api::SurveyRequest* request,
+                      api::SurveyResponse* response) override {
+    return stub_.Survey(Onward(*context).get(), *request, response);
   }
 
   absl::Mutex mutex;

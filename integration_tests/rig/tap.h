@@ -25,7 +25,8 @@ class Tap {
 
   const std::string& address() const { return address_; }
 
-  // Dry runs, and writes about Controllers, pass without a hook.
+  // Dry runs, and writes about Controllers and MemberClusters, pass without a
+  // hook.
   void SetHooks(Hook before, Hook after);
 
   // Kills a process just before or just after the `nth` write from now, from 1.

@@ -116,6 +116,17 @@ double Metric(const std::string& process, const std::string& prefix) {
   return sum;
 }
 
+std::string TrimtabAsAdmin(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), TheSuite().root() + "/cli/trimtab");
+  const os::Outcome outcome =
+      os::Run({std::move(arguments),
+               {{"KUBECONFIG", TheSuite().plane().kubeconfig()}}})
+          .value();
+  return outcome.exit_code == 0 ? outcome.output
+                                : absl::StrCat("exit ", outcome.exit_code, ": ",
+                                               outcome.output, outcome.error);
+}
+
 unsigned Seed() {
   unsigned seed = 0;
   return absl::SimpleAtoi(os::Environment("TRIMTAB_SEED"), &seed) ? seed : 1;
@@ -133,6 +144,11 @@ api::Kind KindNamed(const std::string& kind) {
       {"CertificateAuthority", "trimtab.io/v1alpha1"},
       {"Controller", "trimtab.io/v1alpha1"},
       {"AdmissionHook", "trimtab.io/v1alpha1"},
+      {"MemberCluster", "trimtab.io/v1alpha1"},
+      {"Propagation", "trimtab.io/v1alpha1"},
+      {"ClusterPropagation", "trimtab.io/v1alpha1"},
+      {"PropagatedVersion", "trimtab.io/v1alpha1"},
+      {"ClusterPropagatedVersion", "trimtab.io/v1alpha1"},
       {"Ingress", "networking.k8s.io/v1"},
       {"APIService", "apiregistration.k8s.io/v1"},
       {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
@@ -153,14 +169,17 @@ api::Kind KindNamed(const std::string& kind) {
                            kind);
 }
 
-WorldTest::WorldTest() : name_(NextName()) {
+WorldTest::WorldTest() : Corner(Admin(), NextName()) {}
+
+Corner::Corner(cluster::Cluster& admin, std::string name)
+    : name_(std::move(name)), admin_(admin) {
   Apply("{kind: Namespace, metadata: {name: $N}}");
 }
 
 void WorldTest::TearDown() {
   if (!HasFailure()) return;
   for (const char* process :
-       {"admission", "certificates", "gateway", "orchestrator"}) {
+       {"admission", "certificates", "federation", "gateway", "orchestrator"}) {
     const std::string log = TheFolder().Log(process);
     if (log.empty()) continue;
     std::cerr << "The end of the log of " << process << ":\n"
@@ -168,13 +187,13 @@ void WorldTest::TearDown() {
   }
 }
 
-json::Value WorldTest::Yaml(const std::string& text) const {
+json::Value Corner::Yaml(const std::string& text) const {
   return Must(json::ParseYaml(absl::StrReplaceAll(text, {{"$N", name_}})))
       .at(0);
 }
 
-api::Write WorldTest::WriteObject(api::Write::Verb verb, json::Value object,
-                                  const std::string& manager) const {
+api::Write Corner::WriteObject(api::Write::Verb verb, json::Value object,
+                               const std::string& manager) const {
   api::Write write;
   write.set_verb(verb);
   *write.mutable_kind() =
@@ -194,9 +213,8 @@ api::Write WorldTest::WriteObject(api::Write::Verb verb, json::Value object,
   return write;
 }
 
-api::Write WorldTest::WriteOf(api::Write::Verb verb,
-                              const std::string& reference,
-                              const std::string& yaml) const {
+api::Write Corner::WriteOf(api::Write::Verb verb, const std::string& reference,
+                           const std::string& yaml) const {
   const std::vector<std::string> parts =
       absl::StrSplit(absl::StrReplaceAll(reference, {{"$N", name_}}), '/');
   json::Value object = json::Object{{"kind", parts.front()}};
@@ -211,46 +229,45 @@ api::Write WorldTest::WriteOf(api::Write::Verb verb,
   return write;
 }
 
-absl::StatusOr<std::string> WorldTest::Send(cluster::Cluster& cluster,
-                                            const api::Write& write) {
+absl::StatusOr<std::string> Corner::Send(cluster::Cluster& cluster,
+                                         const api::Write& write) {
   api::WriteRequest request;
   *request.add_writes() = write;
   return cluster::WriteOne(cluster, request, {});
 }
 
-absl::Status WorldTest::TryApply(json::Value object,
-                                 const std::string& manager) const {
-  return Send(Admin(),
+absl::Status Corner::TryApply(json::Value object,
+                              const std::string& manager) const {
+  return Send(admin_,
               WriteObject(api::Write::VERB_APPLY, std::move(object), manager))
       .status();
 }
 
-void WorldTest::Apply(const std::string& yaml,
-                      const std::string& manager) const {
+void Corner::Apply(const std::string& yaml, const std::string& manager) const {
   for (const json::Value& object :
        Must(json::ParseYaml(absl::StrReplaceAll(yaml, {{"$N", name_}})))) {
     ASSERT_OK(TryApply(object, manager));
   }
 }
 
-void WorldTest::Create(const std::string& yaml) const {
-  ASSERT_OK(Send(Admin(), WriteObject(api::Write::VERB_CREATE, Yaml(yaml),
-                                      "kubectl-client-side-apply")));
+void Corner::Create(const std::string& yaml) const {
+  ASSERT_OK(Send(admin_, WriteObject(api::Write::VERB_CREATE, Yaml(yaml),
+                                     "kubectl-client-side-apply")));
 }
 
-void WorldTest::Patch(const std::string& reference, const std::string& yaml,
-                      const std::string& subresource) const {
+void Corner::Patch(const std::string& reference, const std::string& yaml,
+                   const std::string& subresource) const {
   api::Write write = WriteOf(api::Write::VERB_MERGE_PATCH, reference, yaml);
   write.set_field_manager("kubectl-patch");
   write.set_subresource(subresource);
-  ASSERT_OK(Send(Admin(), write));
+  ASSERT_OK(Send(admin_, write));
 }
 
-void WorldTest::Delete(const std::string& reference) const {
-  ASSERT_OK(Send(Admin(), WriteOf(api::Write::VERB_DELETE, reference)));
+void Corner::Delete(const std::string& reference) const {
+  ASSERT_OK(Send(admin_, WriteOf(api::Write::VERB_DELETE, reference)));
 }
 
-void WorldTest::Define(const std::string& kind) const {
+void Corner::Define(const std::string& kind) const {
   const std::string plural = absl::AsciiStrToLower(kind) + "s";
   json::Value crd = Get("CustomResourceDefinition/gadgets.test.trimtab.io");
   json::MergePatch(crd,
@@ -270,34 +287,34 @@ void WorldTest::Define(const std::string& kind) const {
                     ::testing::HasSubstr(plural));
 }
 
-void WorldTest::ApplyMany(int count,
-                          const std::function<json::Value(int)>& make) const {
+void Corner::ApplyMany(int count,
+                       const std::function<json::Value(int)>& make) const {
   for (int next = 0; next < count;) {
     api::WriteRequest request;
     while (next < count && request.writes_size() < 32) {
       *request.add_writes() =
           WriteObject(api::Write::VERB_APPLY, make(next++), "test");
     }
-    const api::WriteResponse response = Must(Admin().Write(request, {}));
+    const api::WriteResponse response = Must(admin_.Write(request, {}));
     for (const api::WriteResult& result : response.results())
       ASSERT_OK(cluster::StatusOf(result));
   }
 }
 
-json::Value WorldTest::Get(const std::string& reference) const {
+json::Value Corner::Get(const std::string& reference) const {
   const api::Write target = WriteOf(api::Write::VERB_DELETE, reference);
   api::GetRequest request;
   *request.mutable_kind() = target.kind();
   request.set_namespace_(target.namespace_());
   request.set_name(target.name());
-  const auto response = Admin().Get(request, {});
+  const auto response = admin_.Get(request, {});
   return absl::IsNotFound(response.status())
              ? nullptr
              : Must(json::Parse(Must(response).object()));
 }
 
-std::string WorldTest::Field(const std::string& reference,
-                             const std::string& pointer) const {
+std::string Corner::Field(const std::string& reference,
+                          const std::string& pointer) const {
   const json::Value object = Get(reference);
   boost::system::error_code ignored;
   const json::Value* value = object.find_pointer(pointer, ignored);
@@ -306,7 +323,7 @@ std::string WorldTest::Field(const std::string& reference,
                             : json::SerializeSorted(*value);
 }
 
-std::string WorldTest::Ready(const std::string& reference) const {
+std::string Corner::Ready(const std::string& reference) const {
   const json::Value object = Get(reference);
   for (const json::Value& condition :
        json::ArrayAt(object, {"status", "conditions"})) {
@@ -321,8 +338,8 @@ std::string WorldTest::Ready(const std::string& reference) const {
   return "stale";
 }
 
-api::Query WorldTest::QueryOf(const std::string& kind,
-                              const std::string& selector) const {
+api::Query Corner::QueryOf(const std::string& kind,
+                           const std::string& selector) const {
   api::Query query;
   *query.mutable_kind() = KindNamed(kind);
   if (IsNamespaced(query.kind())) query.set_namespace_(name_);
@@ -330,29 +347,29 @@ api::Query WorldTest::QueryOf(const std::string& kind,
   return query;
 }
 
-std::vector<json::Value> WorldTest::List(const std::string& kind,
-                                         const std::string& selector) const {
+std::vector<json::Value> Corner::List(const std::string& kind,
+                                      const std::string& selector) const {
   api::ListRequest request;
   *request.mutable_query() = QueryOf(kind, selector);
   std::vector<json::Value> objects;
-  CHECK_OK(cluster::ListAll(Admin(), request, {}, [&](const std::string& text) {
+  CHECK_OK(cluster::ListAll(admin_, request, {}, [&](const std::string& text) {
     objects.push_back(Must(json::Parse(text)));
     return absl::OkStatus();
   }));
   return objects;
 }
 
-std::vector<std::string> WorldTest::Names(const std::string& kind,
-                                          const std::string& selector) const {
+std::vector<std::string> Corner::Names(const std::string& kind,
+                                       const std::string& selector) const {
   std::vector<std::string> names;
   for (const json::Value& object : List(kind, selector))
     names.emplace_back(json::StringAt(object, {"metadata", "name"}));
   return names;
 }
 
-kube::ServiceAccount WorldTest::Grant(const std::string& name,
-                                      const std::string& rules,
-                                      bool cluster_wide) const {
+kube::ServiceAccount Corner::Grant(const std::string& name,
+                                   const std::string& rules,
+                                   bool cluster_wide) const {
   Apply(absl::StrReplaceAll(R"(
 {kind: ServiceAccount, metadata: {name: NAME}}
 ---
@@ -369,12 +386,12 @@ subjects: [{kind: ServiceAccount, namespace: $N, name: NAME}]
   return {name_, name};
 }
 
-std::string WorldTest::TokenOf(const kube::ServiceAccount& account) const {
+std::string Corner::TokenOf(const kube::ServiceAccount& account) const {
   return Must(TheSuite().plane().Token(account, "trimtab"));
 }
 
-std::unique_ptr<cluster::Cluster> WorldTest::Gateway(
-    const std::string& token, const std::string& address) {
+std::unique_ptr<cluster::Cluster> Corner::Gateway(const std::string& token,
+                                                  const std::string& address) {
   return cluster::ThroughGateway(
       serving::Dial({.address = address,
                      .peer_id = sandbox::IdOf("gateway"),

@@ -35,6 +35,9 @@ std::string AddressOf(const std::string& process);
 // The sum of the samples on /metrics whose line starts with `prefix`.
 double Metric(const std::string& process, const std::string& prefix);
 
+// What the CLI prints or, if it fails, "exit CODE: " and all that it prints.
+std::string TrimtabAsAdmin(std::vector<std::string> arguments);
+
 // From TRIMTAB_SEED and TRIMTAB_FULL, which `./dev test` sets.
 unsigned Seed();
 bool FullRun();
@@ -42,13 +45,14 @@ bool FullRun();
 // The kind of that name, among those that tests use.
 api::Kind KindNamed(const std::string& kind);
 
-// Each test has a name, which is also that of its namespace. In YAML, "$N"
-// stands for it. A reference is "Kind/name", or "Kind/namespace/name"
-// elsewhere.
-class WorldTest : public ::testing::Test {
- protected:
-  WorldTest();
-  void TearDown() override;
+// One test's namespace in one cluster, with the administrator's rights. In
+// YAML,
+// "$N" stands for its name. A reference is "Kind/name", or
+// "Kind/namespace/name" elsewhere.
+class Corner {
+ public:
+  // Makes the namespace.
+  Corner(cluster::Cluster& admin, std::string name);
 
   json::Value Yaml(const std::string& text) const;
   // Applies objects, whose apiVersion and namespace may be left out.
@@ -103,11 +107,21 @@ class WorldTest : public ::testing::Test {
   static absl::StatusOr<std::string> Send(cluster::Cluster& cluster,
                                           const api::Write& write);
 
+ protected:
   const std::string name_;
 
  private:
   api::Write WriteObject(api::Write::Verb verb, json::Value object,
                          const std::string& manager) const;
+
+  cluster::Cluster& admin_;
+};
+
+// Each test has a name, which is also that of its corner of the hub.
+class WorldTest : public ::testing::Test, public Corner {
+ protected:
+  WorldTest();
+  void TearDown() override;
 };
 
 }  // namespace trimtab::rig

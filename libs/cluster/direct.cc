@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "libs/cluster/membership.h"
 #include "libs/cluster/reflector.h"
 #include "libs/cluster/writes.h"
 #include "libs/kube/names.h"
@@ -19,11 +20,6 @@ constexpr size_t kMaxPageBytes = size_t{48} << 20;
 // A page token says where its list is read, so that all pages come from there.
 constexpr std::string_view kLiveToken = "l";
 constexpr std::string_view kCachedToken = "c";
-
-std::string UserOf(const api::Account& account) {
-  if (account.name().empty()) return "";
-  return kube::ServiceAccount{account.namespace_(), account.name()}.User();
-}
 
 api::ListResponse CachedPage(const std::vector<store::ObjectPtr>& objects,
                              const Filter& filter, size_t limit) {
@@ -56,6 +52,13 @@ DirectCluster::Subscription::~Subscription() { upstream_->feed.Leave(seat_); }
 absl::StatusOr<std::optional<api::WatchResponse>>
 DirectCluster::Subscription::Poll() {
   return upstream_->feed.Poll(seat_);
+}
+
+std::string DirectCluster::UserOf(const api::Account& account) const {
+  if (account.name().empty()) return "";
+  const kube::ServiceAccount named{account.namespace_(), account.name()};
+  return options_.hub_name.empty() ? named.User()
+                                   : UserOnMember(options_.hub_name, named);
 }
 
 std::vector<std::shared_ptr<DirectCluster::Upstream>> DirectCluster::Running() {

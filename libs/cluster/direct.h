@@ -17,6 +17,7 @@ namespace trimtab::cluster {
 // A Cluster that talks to the API server itself. Subscribers with the same need
 // share one cache, which stops when the last of them leaves.
 //
+// A request's `cluster` is for whoever picks the DirectCluster, and is ignored.
 // `act_as` impersonates, with no check of its own. Caches are filled with the
 // client's own rights, so whoever serves others from them, by Watch or by
 // `allow_cached`, must authorize those others first.
@@ -29,6 +30,8 @@ class DirectCluster : public Cluster {
     FeedLimits limits;
     absl::Duration watch_period = absl::Seconds(30);
     size_t max_upstream_watches = 4096;
+    // Set if this is a member: the name by which it knows the hub.
+    std::string hub_name;
   };
 
   // A watch for callers that cannot block. It must not outlive its cluster, nor
@@ -49,7 +52,7 @@ class DirectCluster : public Cluster {
   };
 
   DirectCluster(kube::Client& client, Options options)
-      : client_(client), options_(options), discovery_(client) {}
+      : client_(client), options_(std::move(options)), discovery_(client) {}
 
   // `on_ready` is called on another thread when Poll may have more. Poll once
   // without waiting for it.
@@ -75,6 +78,9 @@ class DirectCluster : public Cluster {
 
   absl::StatusOr<std::shared_ptr<const kube::Resource>> Resolve(
       const api::Kind& kind, const std::stop_token& stop);
+
+  // Whom `act_as` impersonates; empty if it is.
+  std::string UserOf(const api::Account& account) const;
 
   // One for each running cache.
   std::vector<FeedStatistics> Statistics();

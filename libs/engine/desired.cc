@@ -3,8 +3,8 @@
 #include <map>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "libs/engine/manifest.h"
 #include "libs/engine/problem.h"
 #include "libs/pki/digest.h"
 
@@ -44,11 +44,7 @@ absl::Status Place(const Spec& spec, const Parent& parent,
 // So that a reconciler may hand back a child just as it was given.
 void DropWhatIsNotTheReconcilers(const Parent& parent, DesiredChild& child) {
   json::Value& object = child.object;
-  for (const char* field :
-       {"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp",
-        "generation", "managedFields", "resourceVersion", "selfLink", "uid"}) {
-    json::Erase(object, {"metadata", field});
-  }
+  DropServerMetadata(object);
   json::Erase(object, {"metadata", "annotations", kAppliedAnnotation});
   if (child.facts.has_status) json::Erase(object, {"status"});
   json::Array references;
@@ -64,23 +60,6 @@ void DropWhatIsNotTheReconcilers(const Parent& parent, DesiredChild& child) {
     json::Ensure(object, {"metadata", "ownerReferences"}) =
         std::move(references);
   }
-}
-
-// Whoever applies stringData owns no part of data, and would not see it drift.
-absl::Status EncodeStringData(DesiredChild& child) {
-  if (!child.id.group.empty() || child.id.kind != "Secret")
-    return absl::OkStatus();
-  const json::Object plain = json::ObjectAt(child.object, {"stringData"});
-  for (const auto& [key, value] : plain) {
-    if (!value.is_string()) {
-      return Invalid(child.id.ToString(), ": stringData.",
-                     std::string_view(key), " is not a string");
-    }
-    json::Ensure(child.object, {"data", key}) =
-        absl::Base64Escape(json::StringAt(value, {}));
-  }
-  json::Erase(child.object, {"stringData"});
-  return absl::OkStatus();
 }
 
 absl::StatusOr<DesiredChild> ReadChild(
@@ -108,7 +87,8 @@ absl::StatusOr<DesiredChild> ReadChild(
   if (child.id == parent.id())
     return Invalid("the parent cannot be its own child");
   DropWhatIsNotTheReconcilers(parent, child);
-  ABSL_RETURN_IF_ERROR(EncodeStringData(child));
+  if (const absl::Status status = EncodeStringData(child.object); !status.ok())
+    return Invalid(status.message());
   json::MergePatch(json::Ensure(child.object, {"metadata"}),
                    MarksOf(spec, parent, child.id, child.retain));
   // Salted, so that equal Secrets cannot be told by their metadata.

@@ -16,13 +16,18 @@ void HostOptions::AddTo(serving::Flags& flags) {
             "How long a leader that has died is waited for");
 }
 
+std::shared_ptr<grpc::Channel> HostOptions::GatewayChannel(
+    serving::Service& service) const {
+  return serving::Dial(
+      {.address = gateway.empty() ? service.AddressOf("gateway") : gateway,
+       .peer_id = service.IdOf("gateway"),
+       .identity = service.identity()});
+}
+
 std::unique_ptr<cluster::Cluster> HostOptions::DialGateway(
     serving::Service& service) const {
   return cluster::ThroughGateway(
-      serving::Dial(
-          {.address = gateway.empty() ? service.AddressOf("gateway") : gateway,
-           .peer_id = service.IdOf("gateway"),
-           .identity = service.identity()}),
+      GatewayChannel(service),
       serving::TokenFile(service.options().token_file));
 }
 

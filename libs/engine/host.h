@@ -8,6 +8,7 @@
 #include "absl/synchronization/mutex.h"
 #include "libs/engine/controller.h"
 #include "libs/kube/election.h"
+#include "libs/serving/channel.h"
 #include "libs/serving/service.h"
 
 namespace trimtab::engine {
@@ -15,6 +16,8 @@ namespace trimtab::engine {
 struct HostOptions {
   void AddTo(serving::Flags& flags);
 
+  std::shared_ptr<grpc::Channel> GatewayChannel(
+      serving::Service& service) const;
   // As the service's own account.
   std::unique_ptr<cluster::Cluster> DialGateway(
       serving::Service& service) const;

@@ -122,10 +122,10 @@ absl::StatusOr<v1::FinalizeResponse> Inquiry::Finalize(const Parent& parent) {
   return Ask(parent, &Reconciler::Finalize);
 }
 
-absl::StatusOr<std::vector<Order>> Inquiry::OrdersFor(
+absl::StatusOr<Inquiry::Patches> Inquiry::ReadPatches(
     const Parent& parent,
     const google::protobuf::RepeatedPtrField<v1::Patch>& patches) const {
-  std::vector<Order> orders;
+  Patches effective;
   for (const v1::Patch& patch : patches) {
     const v1::Reference& target = patch.target();
     const Kind kind{target.api_version(), target.kind()};
@@ -136,6 +136,22 @@ absl::StatusOr<std::vector<Order>> Inquiry::OrdersFor(
                      absl::StrCat("the patch for ", kind.kind, " ",
                                   target.name(), " ", why));
     };
+    const auto body = json::ParseObject(patch.merge_patch());
+    if (!body.ok())
+      return invalid(absl::StrCat("is ", body.status().message()));
+    const auto changes = [&](const json::Value& live) {
+      json::Value patched = live;
+      json::MergePatch(patched, *body);
+      return patched != live;
+    };
+    if (ObjectId(kind, parent.id().ns.empty() ? "" : ns, target.name()) ==
+        parent.id()) {
+      // The reply's status would be taken for that of a spec it has not seen.
+      if (body->get_object().size() > body->get_object().count("metadata"))
+        return invalid("may change only the parent's metadata");
+      if (changes(parent.object())) effective.own.push_back(*body);
+      continue;
+    }
     store::ObjectPtr found;
     for (const auto& [shown_kind, objects] : related_) {
       for (const store::ObjectPtr& object : objects) {
@@ -147,17 +163,13 @@ absl::StatusOr<std::vector<Order>> Inquiry::OrdersFor(
     }
     if (found == nullptr)
       return invalid("names no related object of this pass");
-    const auto body = json::ParseObject(patch.merge_patch());
-    if (!body.ok())
-      return invalid(absl::StrCat("is ", body.status().message()));
     ABSL_ASSIGN_OR_RETURN(const json::Value live, json::Parse(found->Text()));
-    json::Value patched = live;
-    json::MergePatch(patched, *body);
-    if (patched == live) continue;
-    orders.push_back(Order::On(live, cluster::api::Write::VERB_MERGE_PATCH,
-                               *body, parts_.views.Related(kind), "patch"));
+    if (!changes(live)) continue;
+    effective.related.push_back(
+        Order::On(live, cluster::api::Write::VERB_MERGE_PATCH, *body,
+                  parts_.views.Related(kind), "patch"));
   }
-  return orders;
+  return effective;
 }
 
 void Inquiry::RedactShown(std::string& message) const {

@@ -28,8 +28,12 @@ class Inquiry {
   // Every kind that the parent may have children of, and that is served.
   const std::vector<Kind>& kinds() const { return kinds_; }
 
-  // The writes for those of `patches` that would change something.
-  absl::StatusOr<std::vector<Order>> OrdersFor(
+  // The patches that would change something.
+  struct Patches {
+    std::vector<Order> related;
+    std::vector<json::Value> own;  // Of the parent.
+  };
+  absl::StatusOr<Patches> ReadPatches(
       const Parent& parent,
       const google::protobuf::RepeatedPtrField<v1::Patch>& patches) const;
 

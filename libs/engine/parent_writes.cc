@@ -41,6 +41,11 @@ absl::Status ParentWriter::Mark(bool finalizer, const Record& record) {
                         finalizer ? "mark" : "release"));
 }
 
+absl::Status ParentWriter::Patch(const json::Value& merge_patch) {
+  return Send(Order::On(parent_.object(), Write::VERB_MERGE_PATCH, merge_patch,
+                        &parts_.views.parents(), "patch"));
+}
+
 absl::Status ParentWriter::Confirm() {
   if (confirmed_) return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const json::Value live,

@@ -20,6 +20,8 @@ class ParentWriter {
   // Stores or removes our finalizer and the record, if they differ.
   absl::Status Mark(bool finalizer, const Record& record);
 
+  absl::Status Patch(const json::Value& merge_patch);
+
   // Aborted unless the API server has the parent as we see it. The watch of a
   // child can be ahead of the parent's.
   absl::Status Confirm();

@@ -86,6 +86,12 @@ class Pass {
     return status;
   }
 
+  absl::Status Send(const Inquiry::Patches& patches) {
+    for (const json::Value& patch : patches.own)
+      ABSL_RETURN_IF_ERROR(own_.Patch(patch));
+    return parts_.writer.SendAll(patches.related);
+  }
+
   bool AdmitPrune(size_t count) {
     return parts_.brake.Admit(key_, count,
                               count == 0 ? 0 : parts_.views.child_count(),
@@ -108,8 +114,8 @@ class Pass {
                                                  [this](const Kind& kind) {
                                                    return Describe(kind);
                                                  }));
-    ABSL_ASSIGN_OR_RETURN(const std::vector<Order> patches,
-                          inquiry_.OrdersFor(parent(), reply.patches()));
+    ABSL_ASSIGN_OR_RETURN(const Inquiry::Patches patches,
+                          inquiry_.ReadPatches(parent(), reply.patches()));
     result_.requeue_after =
         Delay(reply.requeue_after_seconds(), absl::InfiniteDuration());
 
@@ -133,10 +139,11 @@ class Pass {
     if (!report.conflicts.empty()) {
       return Problem(Reason::kChildConflict, Summarize(report.conflicts));
     }
-    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches));
+    ABSL_RETURN_IF_ERROR(Send(patches));
 
     // Only now is the reply's status true.
     wish_ = std::move(wish);
+    pending_ = reply.pending();
     events_.assign(reply.events().begin(), reply.events().end());
     ABSL_RETURN_IF_ERROR(Prune(reply.complete()
                                    ? PlanPrune(desired_, children)
@@ -254,9 +261,10 @@ class Pass {
                           inquiry_.Finalize(parent()));
     result_.reply = reply.done() ? "Finalize: done" : "Finalize: not yet";
     ABSL_ASSIGN_OR_RETURN(const auto patches,
-                          inquiry_.OrdersFor(parent(), reply.patches()));
-    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches));
+                          inquiry_.ReadPatches(parent(), reply.patches()));
+    ABSL_RETURN_IF_ERROR(Send(patches));
     if (reply.done()) return absl::OkStatus();
+    pending_ = reply.pending();
     result_.follow_up = !parts_.writer.done().empty();
     result_.requeue_after =
         Delay(reply.requeue_after_seconds(), absl::Seconds(10));
@@ -341,7 +349,9 @@ class Pass {
     if (parts_.writer.stop().stop_requested() || !WorthTelling(problem)) return;
 
     const size_t before = parts_.writer.done().size();
-    absl::Status written = own_.WriteStatus(wish_, problem);
+    absl::Status written = pending_ && (problem.ok() || result_.waits)
+                               ? absl::OkStatus()
+                               : own_.WriteStatus(wish_, problem);
     const bool refused = !written.ok() && !IsTransient(written);
     if (!written.ok() && (problem.ok() || result_.waits)) {
       problem = Redacted(written);
@@ -373,6 +383,7 @@ class Pass {
   Record record_;
   std::vector<DesiredChild> desired_;
   StatusWish wish_;
+  bool pending_ = false;
   std::vector<v1::Event> events_;
   size_t marks_written_ = 0;
   PassResult result_;

@@ -15,16 +15,18 @@ const json::Value& ConditionOf(const json::Value& object,
   return none;
 }
 
+bool Holds(const json::Value& object, std::string_view type) {
+  const json::Value& condition = ConditionOf(object, type);
+  const int64_t generation = json::IntAt(object, {"metadata", "generation"});
+  return json::StringAt(condition, {"status"}) == "True" &&
+         json::IntAt(condition, {"observedGeneration"}, generation) >=
+             generation;
+}
+
 bool IsReady(const json::Value& object, bool has_status) {
   const ObjectId id = ObjectId::Of(object);
   const json::Value& status = json::At(object, {"status"});
   const int64_t generation = json::IntAt(object, {"metadata", "generation"});
-  const auto holds = [&](std::string_view type) {
-    const json::Value& condition = ConditionOf(object, type);
-    return json::StringAt(condition, {"status"}) == "True" &&
-           json::IntAt(condition, {"observedGeneration"}, generation) >=
-               generation;
-  };
   const auto count = [&](std::string_view name) {
     return json::IntAt(status, {name});
   };
@@ -44,18 +46,19 @@ bool IsReady(const json::Value& object, bool has_status) {
            count("availableReplicas") >= wanted &&
            (id.kind == "ReplicaSet" || count("updatedReplicas") >= wanted);
   }
-  if (id.group == "batch" && id.kind == "Job") return holds("Complete");
-  if (id.group == "apiextensions.k8s.io") return holds("Established");
+  if (id.group == "batch" && id.kind == "Job") return Holds(object, "Complete");
+  if (id.group == "apiextensions.k8s.io") return Holds(object, "Established");
   if (id.group.empty() && id.kind == "PersistentVolumeClaim") {
     return json::StringAt(status, {"phase"}) == "Bound";
   }
   if (id.group.empty() && id.kind == "Pod") {
-    return holds("Ready") || json::StringAt(status, {"phase"}) == "Succeeded";
+    return Holds(object, "Ready") ||
+           json::StringAt(status, {"phase"}) == "Succeeded";
   }
   const bool built_in =
       !absl::StrContains(id.group, '.') || id.group.ends_with(".k8s.io");
   if (ConditionOf(object, "Ready").is_null()) return built_in || !has_status;
-  return holds("Ready");
+  return Holds(object, "Ready");
 }
 
 }  // namespace trimtab::engine

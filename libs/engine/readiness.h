@@ -10,6 +10,10 @@ namespace trimtab::engine {
 const json::Value& ConditionOf(const json::Value& object,
                                std::string_view type);
 
+// Whether that condition is true, and of the object's generation if it names
+// one.
+bool Holds(const json::Value& object, std::string_view type);
+
 // Whether a child that waits for this object may go ahead. A kind that is known
 // by name is ready when it has rolled out, completed or been bound. Any other
 // is ready at once if it has no status subresource, and otherwise once its

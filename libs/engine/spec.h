@@ -82,6 +82,8 @@ struct Spec {
   bool any_child_kind = false;
   std::vector<RelatedKind> related;
   kube::ServiceAccount account;  // Empty for the process's own identity.
+  // For a Writer alone: the MemberCluster that it reaches. Empty for the hub.
+  std::string member;
   std::string watch_namespace;
   std::vector<std::string> allowed_namespaces;
   bool allow_cluster_scoped = false;

@@ -54,6 +54,7 @@ void View::Stop() { thread_ = {}; }
 absl::Status View::Describe(const std::stop_token& stop) {
   api::DescribeRequest request;
   *request.mutable_kind() = options_.request.query().kind();
+  request.set_cluster(options_.request.cluster());
   ABSL_ASSIGN_OR_RETURN(const auto description,
                         cluster_.Describe(request, stop));
   const absl::MutexLock lock(mutex_);

@@ -14,6 +14,12 @@ constexpr size_t kMaxBatchBytes = size_t{4} << 20;
 // Results come back whole, and may be far larger than what was sent.
 constexpr int kMaxBatchWrites = 32;
 
+template <typename Request>
+void Sign(const Spec& spec, Request& request) {
+  *request.mutable_act_as() = AccountOf(spec);
+  request.set_cluster(spec.member);
+}
+
 Order Address(const json::Value& object, api::Write::Verb verb, View* view,
               std::string_view action) {
   const Kind kind = Kind::Of(object);
@@ -97,7 +103,7 @@ std::vector<absl::StatusOr<std::string>> Writer::Send(
   results.reserve(orders.size());
   while (results.size() < orders.size()) {
     api::WriteRequest request;
-    *request.mutable_act_as() = AccountOf(spec_);
+    Sign(spec_, request);
     size_t bytes = 0;
     for (const Order& order : orders.subspan(results.size())) {
       if (request.writes_size() == kMaxBatchWrites || bytes > kMaxBatchBytes)
@@ -137,7 +143,7 @@ absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id) {
   *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
   request.set_namespace_(id.ns);
   request.set_name(id.name);
-  *request.mutable_act_as() = AccountOf(spec_);
+  Sign(spec_, request);
   const auto response = cluster_.Get(request, stop_);
   if (absl::IsNotFound(response.status())) return json::Value();
   ABSL_RETURN_IF_ERROR(response.status());
@@ -151,7 +157,7 @@ absl::StatusOr<std::vector<json::Value>> Writer::ReadAll(
       cluster::MakeKind(kind.api_version, kind.kind);
   request.mutable_query()->set_namespace_(ns);
   request.mutable_query()->set_label_selector(selector);
-  *request.mutable_act_as() = AccountOf(spec_);
+  Sign(spec_, request);
   return ReadObjects(cluster_, request, stop_);
 }
 

@@ -6,48 +6,17 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "libs/json/fields.h"
 #include "libs/json/json.h"
+#include "libs/json/patch.h"
 #include "libs/json/random_values.h"
 #include "libs/json/validate.h"
 
 namespace trimtab::json {
 namespace {
 
-// Takes the value at `path` out or, with a `value`, puts one in.
-Value Splice(Value& root, const std::string& path, const Value* value) {
-  const size_t slash = path.rfind('/');
-  Value& holder = root.at_pointer(path.substr(0, slash));
-  const std::string last = ParsePointer(path.substr(slash)).value().at(0);
-  Value taken = value == nullptr ? root.at_pointer(path) : Value();
-  if (Array* array = holder.if_array()) {
-    const size_t index = std::stoul(last);
-    EXPECT_LE(index, array->size());
-    value == nullptr ? array->erase(array->begin() + index)
-                     : array->insert(array->begin() + index, *value);
-  } else if (value == nullptr) {
-    holder.as_object().erase(last);
-  } else {
-    EXPECT_TRUE(holder.as_object().emplace(last, *value).second);
-  }
-  return taken;
-}
-
 Value Patched(Value value, const std::string& patch) {
-  const Value operations = Parse(patch.empty() ? "[]" : patch).value();
-  for (const Value& each : operations.as_array()) {
-    const std::string_view op = StringAt(each, {"op"});
-    const std::string path(StringAt(each, {"path"}));
-    if (op == "replace") {
-      value.at_pointer(path) = each.at("value");
-    } else if (op == "move") {
-      const Value moved =
-          Splice(value, std::string(StringAt(each, {"from"})), nullptr);
-      Splice(value, path, &moved);
-    } else {
-      Splice(value, path, op == "add" ? &each.at("value") : nullptr);
-    }
-  }
+  EXPECT_EQ(ApplyPatch(value, Parse(patch.empty() ? "[]" : patch)->as_array()),
+            absl::OkStatus());
   return value;
 }
 

@@ -2,6 +2,9 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace trimtab::json {
@@ -49,7 +52,54 @@ Value Convert(const YAML::Node& node, int depth, int& budget) {
   return object;
 }
 
+// Whether every version of YAML takes it for a string without quotes.
+bool IsPlain(const std::string& text) {
+  bool flag = false;
+  return !text.empty() && (absl::ascii_isalpha(text[0]) || text[0] == '/') &&
+         absl::c_all_of(text,
+                        [](char c) {
+                          return absl::ascii_isalnum(c) ||
+                                 absl::StrContains("-_./", c);
+                        }) &&
+         !absl::EqualsIgnoreCase(text, "null") &&
+         !YAML::convert<bool>::decode(YAML::Node(text), flag);
+}
+
+void Emit(const std::string& text, YAML::Emitter& out) {
+  out << (IsPlain(text) ? YAML::Auto : YAML::DoubleQuoted) << text;
+}
+
+void Emit(const Value& value, YAML::Emitter& out) {
+  if (value.is_structured() && IsEmpty(value)) out << YAML::Flow;
+  if (const Object* object = value.if_object()) {
+    out << YAML::BeginMap;
+    for (const auto& [name, member] : *object) {
+      Emit(std::string(name), out);
+      Emit(member, out);
+    }
+    out << YAML::EndMap;
+  } else if (const Array* array = value.if_array()) {
+    out << YAML::BeginSeq;
+    for (const Value& element : *array) Emit(element, out);
+    out << YAML::EndSeq;
+  } else if (value.is_string()) {
+    Emit(std::string(value.get_string()), out);
+  } else if (value.is_null()) {
+    out << YAML::LowerNull << YAML::Null;
+  } else if (value.is_bool()) {
+    out << value.get_bool();
+  } else {
+    out << Serialize(value);
+  }
+}
+
 }  // namespace
+
+std::string ToYaml(const Value& value) {
+  YAML::Emitter out;
+  Emit(value, out);
+  return absl::StrCat(out.c_str(), "\n");
+}
 
 absl::StatusOr<std::vector<Value>> ParseYaml(const std::string& text) {
   // JSON may write a character as two escapes, which YAML refuses.

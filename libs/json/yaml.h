@@ -13,4 +13,7 @@ namespace trimtab::json {
 // never quotes the text. Aliases may expand to a million values at most.
 absl::StatusOr<std::vector<Value>> ParseYaml(const std::string& text);
 
+// One document, ending in a line break, that kubectl reads back as `value`.
+std::string ToYaml(const Value& value);
+
 }  // namespace trimtab::json

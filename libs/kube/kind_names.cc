@@ -19,7 +19,7 @@ namespace {
 // Every resource under "/api" or "/apis". A group's preferred version comes
 // first.
 absl::Status Discover(
-    Client& client, const char* root,
+    Client& client, const char* root, const std::stop_token& stop,
     absl::FunctionRef<void(Resource, const json::Value& entry)> visit) {
   ABSL_ASSIGN_OR_RETURN(
       const std::string body,
@@ -27,7 +27,8 @@ absl::Status Discover(
           {.path = root,
            .accept =
                "application/"
-               "json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"}));
+               "json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"},
+          stop));
   ABSL_ASSIGN_OR_RETURN(const json::Value list, json::Parse(body));
   for (const json::Value& item : json::ArrayAt(list, {"items"})) {
     const std::string_view group = json::StringAt(item, {"metadata", "name"});
@@ -48,11 +49,12 @@ absl::Status Discover(
 
 }  // namespace
 
-absl::StatusOr<std::vector<Resource>> ListableResources(Client& client) {
+absl::StatusOr<std::vector<Resource>> ListableResources(
+    Client& client, const std::stop_token& stop) {
   std::vector<Resource> all;
   for (const char* root : {"/api", "/apis"}) {
     ABSL_RETURN_IF_ERROR(Discover(
-        client, root, [&](Resource resource, const json::Value& entry) {
+        client, root, stop, [&](Resource resource, const json::Value& entry) {
           if (absl::c_linear_search(json::StringsAt(entry, {"verbs"}), "list"))
             all.push_back(std::move(resource));
         }));
@@ -80,7 +82,7 @@ absl::StatusOr<Resource> KindNamed(Client& client, std::string_view name) {
     }
   };
   for (const char* root : {"/api", "/apis"}) {
-    ABSL_RETURN_IF_ERROR(Discover(client, root, consider));
+    ABSL_RETURN_IF_ERROR(Discover(client, root, {}, consider));
     if (found.size() == 1) return found.begin()->second;
   }
   if (found.empty())

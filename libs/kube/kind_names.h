@@ -8,7 +8,8 @@
 namespace trimtab::kube {
 
 // In every version, a group's preferred one first.
-absl::StatusOr<std::vector<Resource>> ListableResources(Client& client);
+absl::StatusOr<std::vector<Resource>> ListableResources(
+    Client& client, const std::stop_token& stop = {});
 
 // The kind that a person means by `name`, as kubectl takes it: the kind, its
 // plural or a short name, in any case, perhaps followed by ".GROUP" or

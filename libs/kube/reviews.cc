@@ -26,9 +26,9 @@ absl::StatusOr<json::Value> Review(Client& client, const std::string& path,
   return json::At(review, {"status"});
 }
 
-absl::Status Denial(const ServiceAccount& account, const Access& access) {
+absl::Status Denial(const std::string& user, const Access& access) {
   return absl::PermissionDeniedError(absl::StrCat(
-      account.User(), " cannot ", access.verb, " ", access.resource,
+      user, " cannot ", access.verb, " ", access.resource,
       access.group.empty() ? "" : ".", access.group,
       access.name.empty() ? "" : " \"" + access.name + "\"",
       access.ns.empty() ? " cluster-wide" : " in namespace " + access.ns));
@@ -114,28 +114,29 @@ absl::StatusOr<ServiceAccount> Reviews::Authenticate(
   return *ServiceAccount::FromUser(user);
 }
 
-absl::Status Reviews::Authorize(const ServiceAccount& account,
-                                const Access& access) {
-  const std::string user = account.User();
+absl::Status Reviews::AuthorizeUser(const std::string& user,
+                                    const Access& access) {
   const auto ask = [&]() -> VerdictCache::Verdict {
-    const json::Value spec = {
-        {"user", user},
-        // The groups that the API server gives the account's own requests.
-        {"groups", json::Array{"system:serviceaccounts",
-                               "system:serviceaccounts:" + account.ns,
-                               "system:authenticated"}},
-        {"resourceAttributes",
-         {{"verb", access.verb},
-          {"group", access.group},
-          {"resource", access.resource},
-          {"namespace", access.ns},
-          {"name", access.name}}}};
+    // The groups that the API server gives the user's own requests.
+    json::Array groups = {"system:authenticated"};
+    if (const auto account = ServiceAccount::FromUser(user)) {
+      groups.emplace_back("system:serviceaccounts");
+      groups.emplace_back("system:serviceaccounts:" + account->ns);
+    }
+    const json::Value spec = {{"user", user},
+                              {"groups", groups},
+                              {"resourceAttributes",
+                               {{"verb", access.verb},
+                                {"group", access.group},
+                                {"resource", access.resource},
+                                {"namespace", access.ns},
+                                {"name", access.name}}}};
     ABSL_ASSIGN_OR_RETURN(
         const json::Value status,
         Review(client_, "/apis/authorization.k8s.io/v1/subjectaccessreviews",
                spec));
     if (json::BoolAt(status, {"allowed"})) return "";
-    return Denial(account, access);
+    return Denial(user, access);
   };
   // Only the last two parts come from a caller, and the length parts them.
   return accesses_

@@ -59,7 +59,11 @@ class Reviews {
                                               const std::string& audience);
 
   // PermissionDenied, naming the account, the verb and the resource.
-  absl::Status Authorize(const ServiceAccount& account, const Access& access);
+  absl::Status Authorize(const ServiceAccount& account, const Access& access) {
+    return AuthorizeUser(account.User(), access);
+  }
+  // The same for whoever is impersonated as `user`.
+  absl::Status AuthorizeUser(const std::string& user, const Access& access);
 
  private:
   Client& client_;

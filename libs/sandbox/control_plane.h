@@ -65,6 +65,7 @@ class ControlPlane {
     return MakeLeafOf(authority_, profile);
   }
 
+  const Options& options() const { return options_; }
   const Folder& folder() const { return folder_; }
   const std::string& address() const { return address_; }
   const pki::KeyPair& authority() const { return authority_; }

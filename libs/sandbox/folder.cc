@@ -129,7 +129,18 @@ std::string Folder::Log(const std::string& name) const {
   return os::ReadFile(Path("logs/" + name + ".log")).value_or("");
 }
 
+std::vector<std::string> Folder::InnerNames() const {
+  std::set<std::string> names;
+  for (const fs::path& path : Files(Path("inner")))
+    names.insert(path.filename());
+  return {names.begin(), names.end()};
+}
+
 absl::Status Folder::Destroy() const {
+  for (const std::string& name : InnerNames()) {
+    ABSL_ASSIGN_OR_RETURN(const Folder inner, Inner(name));
+    ABSL_RETURN_IF_ERROR(inner.Destroy());
+  }
   // Their data goes next, so they have nothing to save.
   for (const fs::path& record : Files(Path("processes")))
     Stop(record.filename(), absl::ZeroDuration());

@@ -37,7 +37,13 @@ class Folder {
             absl::Duration grace = absl::Seconds(15)) const;
   std::string Log(const std::string& name) const;
 
-  // Ends every process, and deletes the folder.
+  // A sandbox inside this one, with an address and processes of its own.
+  absl::StatusOr<Folder> Inner(const std::string& name) const {
+    return Open(Path("inner/" + name), detached_);
+  }
+  std::vector<std::string> InnerNames() const;
+
+  // Ends every process, and deletes the folder, inner ones included.
   absl::Status Destroy() const;
 
  private:

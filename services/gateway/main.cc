@@ -8,11 +8,12 @@
 namespace trimtab::gateway {
 namespace {
 
-void Collect(cluster::DirectCluster& cluster, serving::Samples& samples) {
+void Collect(Site& site, serving::Samples& samples) {
   std::map<prometheus::Labels, absl::Duration> silences;
-  for (const cluster::FeedStatistics& feed : cluster.Statistics()) {
-    const prometheus::Labels labels = {{"api_version", feed.kind.api_version()},
-                                       {"kind", feed.kind.kind()}};
+  for (const cluster::FeedStatistics& feed : site.cluster().Statistics()) {
+    prometheus::Labels labels = {{"api_version", feed.kind.api_version()},
+                                 {"kind", feed.kind.kind()}};
+    if (!site.name().empty()) labels["member"] = site.name();
     const auto gauge = [&](const std::string& name, const char* help,
                            size_t value) {
       samples.Gauge("trimtab_gateway_" + name, help, labels,
@@ -57,10 +58,11 @@ int Main(int argc, char** argv) {
       [&](serving::Service& service) -> absl::Status {
         ABSL_ASSIGN_OR_RETURN(const auto upkeep, service.Identify());
         caches.limits.subscriber_bytes = static_cast<size_t>(budget_kib) << 10;
-        cluster::DirectCluster cluster(service.client(), caches);
-        service.metrics().Add(
-            [&](serving::Samples& samples) { Collect(cluster, samples); });
-        return Serve(service, cluster, rates);
+        Sites sites(service, caches);
+        service.metrics().Add([&](serving::Samples& samples) {
+          for (const auto& site : sites.All()) Collect(*site, samples);
+        });
+        return Serve(service, sites, rates);
       });
 }
 

@@ -4,6 +4,7 @@
 #include "libs/os/wait.h"
 #include "libs/serving/rate_limits.h"
 #include "services/gateway/gatekeeper.h"
+#include "services/gateway/inspection.h"
 #include "services/gateway/watch_stream.h"
 #include "trimtab/gateway/v1/gateway.grpc.pb.h"
 
@@ -15,16 +16,15 @@ using serving::Caller;
 
 class Rpcs : public v1::Gateway::CallbackService {
  public:
-  Rpcs(serving::Service& service, cluster::DirectCluster& cluster,
-       WriteRates rates)
+  Rpcs(serving::Service& service, Sites& sites, WriteRates rates)
       : service_(service),
-        cluster_(cluster),
-        gatekeeper_(service, cluster),
+        sites_(sites),
+        gatekeeper_(service, sites.hub()),
         rates_(rates) {}
 
   grpc::ServerWriteReactor<v1::WatchResponse>* Watch(
       Context* context, const v1::WatchRequest* request) override {
-    return StartWatchStream(service_, cluster_, gatekeeper_,
+    return StartWatchStream(service_, sites_, gatekeeper_,
                             serving::Dispatcher::TokenOf(*context), *request);
   }
 
@@ -48,11 +48,14 @@ class Rpcs : public v1::Gateway::CallbackService {
   grpc::ServerUnaryReactor* Describe(Context* context,
                                      const v1::DescribeRequest* request,
                                      v1::DescribeResponse* response) override {
-    return service_.dispatcher().Unary(context, "Describe", request, response,
-                                       [this, request](const Caller& caller) {
-                                         return cluster_.Describe(*request,
-                                                                  caller.stop);
-                                       });
+    return service_.dispatcher().Unary(
+        context, "Describe", request, response,
+        [this, request](
+            const Caller& caller) -> absl::StatusOr<v1::DescribeResponse> {
+          ABSL_ASSIGN_OR_RETURN(const auto site,
+                                sites_.Visit(request->cluster()));
+          return site->cluster().Describe(*request, caller.stop);
+        });
   }
 
   grpc::ServerUnaryReactor* Abandon(Context* context,
@@ -66,14 +69,63 @@ class Rpcs : public v1::Gateway::CallbackService {
               caller.account, {.verb = "abandon",
                                .group = "trimtab.io",
                                .resource = "finalizers"}));
-          return cluster_.Abandon(*request, caller.stop);
+          return sites_.hub().Abandon(*request, caller.stop);
+        });
+  }
+
+  grpc::ServerUnaryReactor* Probe(Context* context,
+                                  const v1::ProbeRequest* request,
+                                  v1::ProbeResponse* response) override {
+    return service_.dispatcher().Unary(
+        context, "Probe", request, response,
+        [this,
+         request](const Caller& caller) -> absl::StatusOr<v1::ProbeResponse> {
+          ABSL_RETURN_IF_ERROR(MayInspect(caller, "probe", request->cluster()));
+          return ProbeMember(sites_, request->cluster(), caller.stop);
+        });
+  }
+
+  grpc::ServerUnaryReactor* Survey(Context* context,
+                                   const v1::SurveyRequest* request,
+                                   v1::SurveyResponse* response) override {
+    return service_.dispatcher().Unary(
+        context, "Survey", request, response,
+        [this,
+         request](const Caller& caller) -> absl::StatusOr<v1::SurveyResponse> {
+          ABSL_RETURN_IF_ERROR(
+              MayInspect(caller, "survey", request->cluster()));
+          ABSL_ASSIGN_OR_RETURN(const auto site,
+                                sites_.Visit(request->cluster()));
+          return SurveyMember(*site, *request, caller.stop);
         });
   }
 
  private:
+  absl::Status MayInspect(const Caller& caller, const char* verb,
+                          const std::string& member) {
+    ABSL_RETURN_IF_ERROR(service_.reviews().Authorize(
+        caller.account, {.verb = verb,
+                         .group = "trimtab.io",
+                         .resource = "memberclusters",
+                         .name = member}));
+    return member.empty()
+               ? absl::InvalidArgumentError("the request names no member")
+               : absl::OkStatus();
+  }
+
+  absl::StatusOr<kube::ServiceAccount> ActorOf(const Caller& caller,
+                                               const auto& request) {
+    return gatekeeper_.Actor(caller.account, request.act_as());
+  }
+  absl::StatusOr<kube::ServiceAccount> ActorOf(
+      const Caller& caller, const v1::WriteRequest& request) {
+    return gatekeeper_.Actor(caller.account, request);
+  }
+
   template <typename Request, typename Response>
   using Handler = absl::StatusOr<Response> (Rpcs::*)(
-      const kube::ServiceAccount&, const Request&, const std::stop_token&);
+      Site&, const kube::ServiceAccount&, const Request&,
+      const std::stop_token&);
 
   // The handler's request always names the actor, so that nothing reaches the
   // API server with the gateway's own rights.
@@ -85,54 +137,61 @@ class Rpcs : public v1::Gateway::CallbackService {
         context, method, request, response,
         [this, request,
          handle](const Caller& caller) -> absl::StatusOr<Response> {
-          ABSL_ASSIGN_OR_RETURN(
-              const kube::ServiceAccount actor,
-              gatekeeper_.Actor(caller.account, request->act_as()));
+          ABSL_ASSIGN_OR_RETURN(const kube::ServiceAccount actor,
+                                ActorOf(caller, *request));
+          ABSL_ASSIGN_OR_RETURN(const auto site,
+                                sites_.Visit(request->cluster()));
           if (request->act_as().name() == actor.name)
-            return (this->*handle)(actor, *request, caller.stop);
+            return (this->*handle)(*site, actor, *request, caller.stop);
           Request named = *request;
           named.mutable_act_as()->set_namespace_(actor.ns);
           named.mutable_act_as()->set_name(actor.name);
-          return (this->*handle)(actor, named, caller.stop);
+          return (this->*handle)(*site, actor, named, caller.stop);
         });
   }
 
-  absl::StatusOr<v1::GetResponse> DoGet(const kube::ServiceAccount& actor,
+  absl::StatusOr<v1::GetResponse> DoGet(Site& site,
+                                        const kube::ServiceAccount& actor,
                                         const v1::GetRequest& request,
                                         const std::stop_token& stop) {
     if (request.allow_cached()) {
-      ABSL_RETURN_IF_ERROR(gatekeeper_.MayGet(actor, request, stop));
+      ABSL_RETURN_IF_ERROR(Gatekeeper::MayGet(site, actor, request, stop));
     }
-    return cluster_.Get(request, stop);
+    return site.cluster().Get(request, stop);
   }
 
-  absl::StatusOr<v1::ListResponse> DoList(const kube::ServiceAccount& actor,
+  absl::StatusOr<v1::ListResponse> DoList(Site& site,
+                                          const kube::ServiceAccount& actor,
                                           const v1::ListRequest& request,
                                           const std::stop_token& stop) {
     if (request.allow_cached()) {
       ABSL_RETURN_IF_ERROR(
-          gatekeeper_.MayQuery(actor, "list", request.query(), stop));
+          Gatekeeper::MayQuery(site, actor, "list", request.query(), stop));
     }
-    return cluster_.List(request, stop);
+    return site.cluster().List(request, stop);
   }
 
-  absl::StatusOr<v1::WriteResponse> DoWrite(const kube::ServiceAccount& actor,
+  absl::StatusOr<v1::WriteResponse> DoWrite(Site& site,
+                                            const kube::ServiceAccount& actor,
                                             const v1::WriteRequest& request,
                                             const std::stop_token& stop) {
     // A batch that is too large is refused below, and should cost nothing.
     if (request.writes_size() <= cluster::kMaxWritesPerBatch) {
       const int rate =
           gatekeeper_.HasHighWriteTier(actor) ? rates_.high : rates_.normal;
-      ABSL_ASSIGN_OR_RETURN(const absl::Duration wait,
-                            limits_.Reserve(actor.User(), request.writes_size(),
-                                            rate, os::Monotonic()));
+      ABSL_ASSIGN_OR_RETURN(
+          const absl::Duration wait,
+          limits_.Reserve(site.name().empty()
+                              ? actor.User()
+                              : actor.User() + " on " + site.name(),
+                          request.writes_size(), rate, os::Monotonic()));
       if (wait > absl::ZeroDuration()) os::Sleep(stop, wait);
     }
-    return cluster_.Write(request, stop);
+    return site.cluster().Write(request, stop);
   }
 
   serving::Service& service_;
-  cluster::DirectCluster& cluster_;
+  Sites& sites_;
   Gatekeeper gatekeeper_;
   const WriteRates rates_;
   serving::RateLimits limits_;
@@ -140,9 +199,8 @@ class Rpcs : public v1::Gateway::CallbackService {
 
 }  // namespace
 
-absl::Status Serve(serving::Service& service, cluster::DirectCluster& cluster,
-                   WriteRates rates) {
-  Rpcs rpcs(service, cluster, rates);
+absl::Status Serve(serving::Service& service, Sites& sites, WriteRates rates) {
+  Rpcs rpcs(service, sites, rates);
   // Ready even without the API server: only then can it say so to subscribers.
   return service.Run(rpcs, absl::OkStatus);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "libs/cluster/direct.h"
 #include "libs/serving/service.h"
+#include "services/gateway/sites.h"
 
 namespace trimtab::gateway {
 
@@ -12,8 +12,7 @@ struct WriteRates {
   int high = 5000;
 };
 
-// Serves the Gateway API from `cluster` until the service is told to stop.
-absl::Status Serve(serving::Service& service, cluster::DirectCluster& cluster,
-                   WriteRates rates);
+// Serves the Gateway API until the service is told to stop.
+absl::Status Serve(serving::Service& service, Sites& sites, WriteRates rates);
 
 }  // namespace trimtab::gateway

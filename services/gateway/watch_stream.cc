@@ -10,17 +10,21 @@
 namespace trimtab::gateway {
 namespace {
 
-using Subscription = cluster::DirectCluster::Subscription;
+// A member's site is replaced when its credentials change, and must outlive
+// what subscribes to it.
+struct Subscription {
+  std::shared_ptr<Site> site;
+  std::unique_ptr<cluster::DirectCluster::Subscription> feed;
+};
 
 constexpr size_t kSmallMessageBytes = size_t{64} << 10;
 
 class WatchStream : public serving::Stream<v1::WatchResponse> {
  public:
-  WatchStream(serving::Service& service, cluster::DirectCluster& cluster,
-              Gatekeeper& gatekeeper, std::string token,
-              v1::WatchRequest request)
+  WatchStream(serving::Service& service, Sites& sites, Gatekeeper& gatekeeper,
+              std::string token, v1::WatchRequest request)
       : Stream(service, "Watch"),
-        cluster_(cluster),
+        sites_(sites),
         gatekeeper_(gatekeeper),
         token_(std::move(token)),
         request_(std::move(request)),
@@ -37,19 +41,23 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
     return caller;
   }
 
-  absl::Status Authorize(const kube::ServiceAccount& caller) {
+  absl::StatusOr<std::shared_ptr<Site>> Authorize(
+      const kube::ServiceAccount& caller) {
     ABSL_ASSIGN_OR_RETURN(const kube::ServiceAccount actor,
                           gatekeeper_.Actor(caller, request_.act_as()));
+    ABSL_ASSIGN_OR_RETURN(const auto site, sites_.Visit(request_.cluster()));
     for (const char* verb : {"list", "watch"}) {
       ABSL_RETURN_IF_ERROR(
-          gatekeeper_.MayQuery(actor, verb, request_.query(), stop()));
+          Gatekeeper::MayQuery(*site, actor, verb, request_.query(), stop()));
     }
-    return absl::OkStatus();
+    return site->shared_from_this();
   }
 
   absl::StatusOr<absl::Duration> Review() override {
     const auto caller = Admit();
-    absl::Status verdict = caller.ok() ? Authorize(*caller) : caller.status();
+    const absl::StatusOr<std::shared_ptr<Site>> site =
+        caller.ok() ? Authorize(*caller) : caller.status();
+    absl::Status verdict = site.status();
     if (cluster::IsFinal(verdict) ||
         (!caller.ok() && !(admitted_ && absl::IsUnavailable(verdict)))) {
       return verdict;
@@ -63,22 +71,27 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
       allowed_until_ = os::Monotonic() + period * 2;
     }
     // An outage keeps the cache; a refusal must not.
-    if (absl::IsPermissionDenied(verdict)) Swap(nullptr);
+    if (absl::IsPermissionDenied(verdict) || IsRetired()) Swap(nullptr);
     if (!verdict.ok()) return std::min(period, absl::Seconds(1));
-    ABSL_RETURN_IF_ERROR(Subscribe());
+    ABSL_RETURN_IF_ERROR(Subscribe(*site));
     return period;
   }
 
-  absl::Status Subscribe() {
+  bool IsRetired() {
+    const absl::MutexLock lock(mutex_);
+    return subscription_ != nullptr && subscription_->site->retired();
+  }
+
+  absl::Status Subscribe(const std::shared_ptr<Site>& site) {
     v1::WatchRequest request = request_;
     {
       const absl::MutexLock lock(mutex_);
       if (subscription_ != nullptr) return absl::OkStatus();
       request.set_resume_token(resume_token_);
     }
-    ABSL_ASSIGN_OR_RETURN(auto subscription,
-                          cluster_.Subscribe(request, [this] { Pump(); }));
-    Swap(std::move(subscription));
+    ABSL_ASSIGN_OR_RETURN(
+        auto feed, site->cluster().Subscribe(request, [this] { Pump(); }));
+    Swap(std::make_unique<Subscription>(site, std::move(feed)));
     return absl::OkStatus();
   }
 
@@ -99,7 +112,7 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
       if (subscription_ == nullptr || os::Monotonic() > allowed_until_)
         return false;
       if (pacing_) return false;
-      auto polled = subscription_->Poll();
+      auto polled = subscription_->feed->Poll();
       if (!polled.ok()) {
         end_ = polled.status();
         return false;
@@ -140,7 +153,7 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
     });
   }
 
-  cluster::DirectCluster& cluster_;
+  Sites& sites_;
   Gatekeeper& gatekeeper_;
   const std::string token_;
   const v1::WatchRequest request_;
@@ -159,9 +172,9 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
 }  // namespace
 
 grpc::ServerWriteReactor<v1::WatchResponse>* StartWatchStream(
-    serving::Service& service, cluster::DirectCluster& cluster,
-    Gatekeeper& gatekeeper, std::string token, v1::WatchRequest request) {
-  return std::make_shared<WatchStream>(service, cluster, gatekeeper,
+    serving::Service& service, Sites& sites, Gatekeeper& gatekeeper,
+    std::string token, v1::WatchRequest request) {
+  return std::make_shared<WatchStream>(service, sites, gatekeeper,
                                        std::move(token), std::move(request))
       ->Start();
 }

@@ -2,7 +2,6 @@
 
 #include <grpcpp/support/server_callback.h>
 
-#include "libs/cluster/direct.h"
 #include "libs/serving/service.h"
 #include "services/gateway/gatekeeper.h"
 
@@ -12,7 +11,7 @@ namespace trimtab::gateway {
 // subscription's messages on as fast as the caller reads. The reactor owns
 // itself.
 grpc::ServerWriteReactor<v1::WatchResponse>* StartWatchStream(
-    serving::Service& service, cluster::DirectCluster& cluster,
-    Gatekeeper& gatekeeper, std::string token, v1::WatchRequest request);
+    serving::Service& service, Sites& sites, Gatekeeper& gatekeeper,
+    std::string token, v1::WatchRequest request);
 
 }  // namespace trimtab::gateway

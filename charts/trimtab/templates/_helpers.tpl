@@ -64,6 +64,13 @@ items:
 
 {{/* The start of a CRD, up to its printer columns. Takes (list $ KIND PLURAL SHORT SCOPE). */}}
 {{- define "trimtab.crd" -}}
+{{ include "trimtab.plainCrd" . }}
+      subresources:
+        status: {}
+{{- end }}
+
+{{/* The same without the status subresource. */}}
+{{- define "trimtab.plainCrd" -}}
 {{- $root := index . 0 -}}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -85,8 +92,6 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
-      subresources:
-        status: {}
 {{- end }}
 
 {{/* The printer columns that every kind ends with. */}}

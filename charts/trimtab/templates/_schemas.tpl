@@ -99,3 +99,19 @@ privateKey:
 {{- define "trimtab.time" -}}
 {description: {{ . | quote }}, type: string, format: date-time}
 {{- end }}
+
+{{- define "trimtab.label" -}}
+description: {{ . | quote }}
+type: string
+maxLength: 63
+pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+{{- end }}
+
+{{- define "trimtab.target" -}}
+description: {{ . | quote }}
+type: object
+properties:
+  kind: {description: Any if unset., type: string, maxLength: 63}
+  namespace: {description: Any if unset., type: string, maxLength: 63}
+  name: {description: Any if unset., type: string, maxLength: 253}
+{{- end }}

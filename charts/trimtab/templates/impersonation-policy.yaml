@@ -12,7 +12,10 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [trimtab.io], apiVersions: ["*"], resources: [controllers, certificates, admissionhooks], operations: [CREATE, UPDATE]}
+      - apiGroups: [trimtab.io]
+        apiVersions: ["*"]
+        resources: [controllers, certificates, admissionhooks, propagations, clusterpropagations]
+        operations: [CREATE, UPDATE]
   matchConditions:
     - {name: names-an-account, expression: has(object.spec.serviceAccount) || has(object.spec.serviceAccountName)}
   variables:

@@ -34,6 +34,7 @@ def encode_desired(desired: object, parent_namespace: str) -> pb.ReconcileRespon
         ],
         requeue_after_seconds=_seconds(desired.requeue_after),
         patches=_patches(desired.patches),
+        pending=desired.pending,
     )
 
 
@@ -46,6 +47,7 @@ def encode_cleanup(cleanup: object) -> pb.FinalizeResponse:
             message=cleanup.message,
             requeue_after_seconds=_seconds(cleanup.requeue_after),
             patches=_patches(cleanup.patches),
+            pending=cleanup.pending,
         )
     raise TypeError(f"finalize must return trimtab.Done() or trimtab.NotYet(), not {type(cleanup).__name__}")
 

@@ -55,7 +55,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Patch:
-    """An RFC 7386 merge patch to a related object that this call read."""
+    """An RFC 7386 merge patch to a related object that this call read, or to the parent's metadata."""
 
     target: Object
     merge_patch: Object
@@ -73,6 +73,7 @@ class Desired:
         events: Up to 16.
         requeue_after: Call again after this many seconds, even if nothing changes.
         patches: Changes to objects that the parent does not own.
+        pending: There is nothing to tell yet: the status stays as it is, Ready included.
     """
 
     children: Sequence[Object | Child] | None = None
@@ -83,6 +84,7 @@ class Desired:
     events: Sequence[Event] = ()
     requeue_after: float | timedelta | None = None
     patches: Sequence[Patch] = ()
+    pending: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,3 +102,4 @@ class NotYet:
     _: KW_ONLY
     requeue_after: float | timedelta | None = None
     patches: Sequence[Patch] = ()
+    pending: bool = False

@@ -40,6 +40,7 @@ class Result:
         events: As returned.
         requeue_after: In seconds; None sets no timer.
         patches: As returned.
+        pending: As returned.
         needs: What the reply depends on.
     """
 
@@ -51,6 +52,7 @@ class Result:
     events: list[Event]
     requeue_after: float | None
     patches: list[Patch]
+    pending: bool
     needs: list[Need]
     _options: list[Child] = field(repr=False, compare=False)
     _namespace: str = field(repr=False, compare=False)
@@ -103,6 +105,7 @@ def reconcile(
         events=list(desired.events),
         requeue_after=reply.requeue_after_seconds or None,
         patches=list(desired.patches),
+        pending=reply.pending,
         needs=[decode_need(need) for need in reply.needs],
         _options=[as_child(child) for child in desired.children or ()],
         _namespace=namespace,

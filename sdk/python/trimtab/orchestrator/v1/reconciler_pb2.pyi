@@ -22,7 +22,7 @@ class ReconcileRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
 
 class ReconcileResponse(_message.Message):
-    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches")
+    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending")
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +31,7 @@ class ReconcileResponse(_message.Message):
     REQUEUE_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
     NEEDS_FIELD_NUMBER: _ClassVar[int]
     PATCHES_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
     children: _containers.RepeatedCompositeFieldContainer[Child]
     complete: bool
     status: str
@@ -39,7 +40,8 @@ class ReconcileResponse(_message.Message):
     requeue_after_seconds: float
     needs: _containers.RepeatedCompositeFieldContainer[Need]
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
-    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...) -> None: ...
+    pending: bool
+    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ...) -> None: ...
 
 class Need(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name", "label_selector")
@@ -150,15 +152,17 @@ class FinalizeRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
 
 class FinalizeResponse(_message.Message):
-    __slots__ = ("done", "message", "requeue_after_seconds", "needs", "patches")
+    __slots__ = ("done", "message", "requeue_after_seconds", "needs", "patches", "pending")
     DONE_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     REQUEUE_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
     NEEDS_FIELD_NUMBER: _ClassVar[int]
     PATCHES_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
     done: bool
     message: str
     requeue_after_seconds: float
     needs: _containers.RepeatedCompositeFieldContainer[Need]
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
-    def __init__(self, done: _Optional[bool] = ..., message: _Optional[str] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ...) -> None: ...
+    pending: bool
+    def __init__(self, done: _Optional[bool] = ..., message: _Optional[str] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ...) -> None: ...

@@ -1,0 +1,16 @@
+// Makes an object, as someone wrote or exported it, fit to be applied.
+#pragma once
+
+#include "absl/status/status.h"
+#include "libs/json/json.h"
+
+namespace trimtab::engine {
+
+// The UID, the versions, the times and the like.
+void DropServerMetadata(json::Value& object);
+
+// Moves a Secret's stringData into its data. Whoever applies stringData owns no
+// part of data, and would not see it drift.
+absl::Status EncodeStringData(json::Value& object);
+
+}  // namespace trimtab::engine
