@@ -72,6 +72,7 @@ class Fleet {
       command.push_back("--member=" + kubeconfig);
     }
     if (!floor) return StartServices();
+    ABSL_RETURN_IF_ERROR(lab_->Warm("/apis/trimtab.io/v1alpha1/propagations"));
     ABSL_ASSIGN_OR_RETURN(const std::string kubeconfig,
                           lab_->KubeconfigOf({"bench", "default"}));
     command.push_back("--kubeconfig=" + kubeconfig);
@@ -126,6 +127,11 @@ class Fleet {
   std::vector<os::Process> Own() const {
     return floor_ ? std::vector{floor_->process()}
                   : lab_->Find({"federation", "gateway"});
+  }
+
+  double Passes() const {
+    return SumMetric(lab_->suite().Fetch("federation", "/metrics").value_or(""),
+                     {"trimtab_controller_passes_total{", "suite.propagations"});
   }
 
   std::vector<os::Process> Kubernetes() const {
@@ -257,6 +263,7 @@ absl::Status RunSide(const Settings& settings, const std::string& work,
     if (restart && floor) break;
     if (restart) fleet.StopServices();
     ABSL_ASSIGN_OR_RETURN(const double writes_before, fleet.Writes());
+    const double passes_before = fleet.Passes();
     if (!restart) AwaitQuiet(fleet.Own());
     const double server_before = CpuSeconds(fleet.Kubernetes());
     const double own_before = restart ? 0 : CpuSeconds(fleet.Own());
@@ -274,6 +281,7 @@ absl::Status RunSide(const Settings& settings, const std::string& work,
         (CpuSeconds(fleet.Own()) - own_before) * 1000 / count);
     add("API server CPU ms/object",
         (CpuSeconds(fleet.Kubernetes()) - server_before) * 1000 / count);
+    if (!floor) add("passes/object", (fleet.Passes() - passes_before) / count);
     ABSL_ASSIGN_OR_RETURN(const double writes, fleet.Writes());
     add("writes/object", (writes - writes_before) / count - (restart ? 0 : 1));
   }

@@ -115,14 +115,7 @@ absl::Status Prepare(Lab& lab) {
   ABSL_ASSIGN_OR_RETURN(json::Value controller,
                         sandbox::WebsiteController(lab.suite()));
   json::Ensure(controller, {"spec", "workers"}) = kWorkers;
-  // Its storage starts on first use.
-  ABSL_RETURN_IF_ERROR(
-      lab.plane()
-          .client()
-          .Send({.path =
-                     "/apis/example.trimtab.io/v1/"
-                     "websites?resourceVersion=0&watch=true&timeoutSeconds=1"})
-          .status());
+  ABSL_RETURN_IF_ERROR(lab.Warm("/apis/example.trimtab.io/v1/websites"));
   // The peers also use PUT.
   return lab.plane().Apply(
       absl::StrCat("---\n", json::Serialize(controller), R"(

@@ -103,6 +103,7 @@ json::Value Intersect(json::Value own, const json::Value& other) {
 absl::StatusOr<json::Array> ConvertPatches(json::Value object,
                                            const json::Array& overrides) {
   const ObjectId id = ObjectId::Of(object);
+  const bool retained = engine::IsRetained(object);
   json::Array patches;
   for (const json::Value& each : overrides) {
     const std::string_view path = json::StringAt(each, {"path"});
@@ -129,6 +130,11 @@ absl::StatusOr<json::Array> ConvertPatches(json::Value object,
   }
   if (ObjectId::Of(object) != id)
     return absl::InvalidArgumentError("it changes the kind, namespace or name");
+  if (retained && !engine::IsRetained(object)) {
+    json::Object annotations = json::ObjectAt(object, {"metadata", "annotations"});
+    annotations[engine::kRetainAnnotation] = "true";
+    patches.push_back({{"op", "add"}, {"path", "/metadata/annotations"}, {"value", annotations}});
+  }
   return patches;
 }
 
@@ -142,9 +148,10 @@ class Importer {
       const json::Value& type = json::At(object, {"spec", "targetType"});
       if (id.kind == "FederatedNamespace")
         namespaces_[id.name] = PlacementOf(object);
-      if (id.kind == "KubeFedCluster")
-        credentials_.emplace(
-            json::StringAt(object, {"spec", "secretRef", "name"}));
+      if (id.kind == "KubeFedCluster") {
+        clusters_.insert(id.name);
+        credentials_.emplace(json::StringAt(object, {"spec", "secretRef", "name"}));
+      }
       if (id.kind != "FederatedTypeConfig") continue;
       const std::string_view group = json::StringAt(type, {"group"});
       targets_[std::string(
@@ -320,6 +327,35 @@ class Importer {
     return Nowhere();
   }
 
+  // KubeFed ignores a name that is not registered, where Trimtab would wait for it.
+  json::Value WithoutStrangers(json::Value placement, const ObjectId& id) {
+    if (clusters_.empty() || !json::At(placement, {"clusters"}).is_array()) return placement;
+    json::Array known;
+    for (const json::Value& each : json::ArrayAt(placement, {"clusters"})) {
+      const std::string name(json::StringAt(each, {"name"}));
+      if (clusters_.contains(name)) {
+        known.push_back(each);
+      } else {
+        Note(id, name + " is left out of its placement: the input has no such KubeFedCluster");
+      }
+    }
+    json::Ensure(placement, {"clusters"}) = std::move(known);
+    return placement;
+  }
+
+  // What KubeFed took from the member, whatever the template said.
+  json::Array RetainedPaths(const json::Value& object, const ObjectId& id, const json::Value& resource) {
+    json::Array paths;
+    if (json::BoolAt(object, {"spec", "retainReplicas"})) paths.emplace_back("/spec/replicas");
+    if (engine::Kind::Of(resource) != engine::Kind{"v1", "Service"}) return paths;
+    for (const char* path : {"/spec/clusterIP", "/spec/clusterIPs", "/spec/healthCheckNodePort"}) {
+      if (json::Resolve(resource, path) != nullptr) paths.emplace_back(path);
+    }
+    if (absl::c_any_of(json::ArrayAt(resource, {"spec", "ports"}), [](const json::Value& it) { return json::IntAt(it, {"nodePort"}) != 0; }))
+      Note(id, "its nodePorts now replace those of the members; take them out to keep those");
+    return paths;
+  }
+
   absl::StatusOr<json::Value> ConvertFederated(const json::Value& object,
                                                const ObjectId& id) {
     ABSL_ASSIGN_OR_RETURN(const Target target, TargetOf(object, id));
@@ -340,10 +376,11 @@ class Importer {
             object, {"metadata", "annotations", "kubefed.io/orphan"}) == "true")
       json::Ensure(spec, {"keepOnDelete"}) = true;
     json::Ensure(spec, {"resources"}) = json::Array(1, resource);
-    json::Ensure(spec, {"placement"}) = PlacementIn(ns, object, id);
-    if (json::BoolAt(object, {"spec", "retainReplicas"}))
-      json::Ensure(spec, {"retainedFields"}) = json::Array(
-          1, json::Object{{"paths", json::Array(1, "/spec/replicas")}});
+    json::Ensure(spec, {"placement"}) = WithoutStrangers(PlacementIn(ns, object, id), id);
+    if (json::Array paths = RetainedPaths(object, id, resource); !paths.empty())
+      json::Ensure(spec, {"retainedFields"}) = json::Array(1, json::Object{{"paths", std::move(paths)}});
+    if (!json::At(object, {"metadata", "annotations", "kubefed.io/deleteoption"}).is_null())
+      Note(id, "kubefed.io/deleteoption is left out: the dependents of a deleted copy go in the background");
 
     json::Array overrides;
     std::set<std::string_view> seen;
@@ -382,6 +419,7 @@ class Importer {
   const ImportOptions& options_;
   std::map<std::string, Target> targets_ = UsualTargets();
   std::map<std::string, json::Value> namespaces_;  // The placement of each.
+  std::set<std::string> clusters_;
   std::set<std::string> credentials_;
   Imported result_;
 };

@@ -36,6 +36,7 @@ std::string Ago(const json::Value& seconds) {
 
 json::Value RowOf(const json::Value& propagation,
                   const std::map<std::string, absl::Time>& contacts) {
+  const engine::Parent parent(propagation);
   json::Value row = Summary(propagation, "Ready");
   json::Ensure(row, {"revision"}) =
       json::At(propagation, {"metadata", "generation"});
@@ -44,14 +45,12 @@ json::Value RowOf(const json::Value& propagation,
     const std::string name(json::StringAt(entry, {"name"}));
     absl::Time evidence =
         engine::TimeOf(json::StringAt(entry, {"evidenceTime"}));
-    // A watch keeps confirming it for as long as the member answers.
-    if (const auto contact = contacts.find(name);
-        contact != contacts.end() &&
-        json::StringAt(entry, {"ready"}) != "Unknown" &&
-        !engine::Parent(propagation).paused()) {
+    if (parent.paused() || parent.deleting()) {
+      json::Ensure(entry, {"stale"}) = true;
+    } else if (const auto contact = contacts.find(name); contact != contacts.end() && json::StringAt(entry, {"ready"}) != "Unknown") {
+      // A watch keeps confirming it for as long as the member answers.
       evidence = std::max(evidence, contact->second);
-      json::Ensure(entry, {"stale"}) =
-          json::IntAt(SecondsSince(evidence), {}) > kStaleSeconds;
+      json::Ensure(entry, {"stale"}) = json::IntAt(SecondsSince(evidence), {}) > kStaleSeconds;
     }
     json::Ensure(entry, {"evidenceAgeSeconds"}) = SecondsSince(evidence);
     json::Ensure(cells, {name}) = std::move(entry);

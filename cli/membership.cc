@@ -3,6 +3,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "libs/cluster/membership.h"
 #include "libs/engine/writer.h"
@@ -242,8 +243,8 @@ class Joining {
                                kAccountNamespace, AccountName()));
     if (account.is_null()) return absl::OkStatus();
     const json::Value& notes = json::At(account, {"metadata", "annotations"});
-    if (json::StringAt(notes, {kHubIdAnnotation}) != hub_id &&
-        !options_.replace_hub) {
+    replacing_ = json::StringAt(notes, {kHubIdAnnotation}) != hub_id;
+    if (replacing_ && !options_.replace_hub) {
       return absl::FailedPreconditionError(
           absl::StrCat(name_, " is joined to another hub named \"", hub_name_,
                        "\": choose another with --hub-name or, if this hub "
@@ -265,8 +266,11 @@ class Joining {
     ABSL_RETURN_IF_ERROR(CheckNameIsOurs(hub_id));
     ABSL_RETURN_IF_ERROR(EnsureNamespace(kAccountNamespace));
     const std::string name = AccountName();
-    json::Value account =
-        Make({"v1", "ServiceAccount"}, kAccountNamespace, name);
+    json::Value account = Make({"v1", "ServiceAccount"}, kAccountNamespace, name);
+    if (replacing_) {
+      ABSL_RETURN_IF_ERROR(Remove(*member_, Make({"v1", "Secret"}, kAccountNamespace, name)));
+      deeds_.emplace_back("Revoked the token of the hub that this one replaces.");
+    }
     json::Ensure(account, {"metadata", "annotations"}) = {
         {kHubIdAnnotation, hub_id}, {kNameAnnotation, name_}};
     ABSL_RETURN_IF_ERROR(Install(account));
@@ -329,6 +333,7 @@ class Joining {
   json::Value existing_;
   std::unique_ptr<Session> member_;
   std::string hub_name_;
+  bool replacing_ = false;
   Deeds deeds_;
 };
 
@@ -359,14 +364,15 @@ absl::StatusOr<Deeds> Leave(Session& hub, const MemberAccess& access,
   } else {
     ABSL_ASSIGN_OR_RETURN(const auto member, OpenMember(hub, access, entry),
                           _ << "if it is gone for good, give --hub-only");
-    // A second name for one cluster shares the first one's account.
     ABSL_ASSIGN_OR_RETURN(
         const json::Value account,
         Look(*member, {"v1", "ServiceAccount"}, kAccountNamespace,
              absl::StrCat("trimtab-", hub_name)));
-    if (account.is_null() ||
-        json::StringAt(account, {"metadata", "annotations", kNameAnnotation}) ==
-            access.name) {
+    ABSL_ASSIGN_OR_RETURN(const std::string hub_id, ClusterId(hub));
+    const json::Value& notes = json::At(account, {"metadata", "annotations"});
+    if (!account.is_null() && (json::StringAt(notes, {kNameAnnotation}) != access.name || json::StringAt(notes, {kHubIdAnnotation}) != hub_id)) {
+      deeds.emplace_back("The account on it serves another name or another hub, and stays.");
+    } else {
       for (const Kind& kind :
            {Kind{kRbac, "ClusterRoleBinding"}, Kind{kRbac, "RoleBinding"},
             Kind{kRbac, "ClusterRole"}, Kind{"v1", "Secret"},
@@ -378,9 +384,11 @@ absl::StatusOr<Deeds> Leave(Session& hub, const MemberAccess& access,
     }
   }
   const std::string& ns = hub.options().suite_namespace;
-  ABSL_RETURN_IF_ERROR(
-      RemoveAll(hub, {"v1", "ConfigMap"}, ns,
-                absl::StrCat(cluster::kMemberLabel, "=", access.name)));
+  ABSL_RETURN_IF_ERROR(RemoveAll(hub, {"v1", "ConfigMap"}, ns, absl::StrCat(cluster::kMemberLabel, "=", access.name)));
+  if (const int64_t count = json::IntAt(entry, {"status", "tombstones", "count"}); count > 0) {
+    deeds.push_back(absl::StrCat("The copies of ", count, " Propagations were still to be removed, and now stay: ",
+        absl::StrJoin(json::StringsAt(entry, {"status", "tombstones", "propagations"}), "; ")));
+  }
   // Any other Secret is the user's own.
   ABSL_RETURN_IF_ERROR(
       Remove(hub, Make({"v1", "Secret"}, ns, "trimtab-member-" + access.name)));

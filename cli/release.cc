@@ -48,8 +48,7 @@ bool IsPropagation(const engine::ObjectId& id) {
 
 // Has the federation service write tombstones for the members, in place of
 // waiting.
-absl::StatusOr<json::Value> Abandon(Session& session,
-                                    const engine::Parent& parent,
+absl::StatusOr<json::Value> Abandon(Session& session, const engine::Parent& parent,
                                     const Options& options) {
   if (!IsPropagation(parent.id()))
     return absl::InvalidArgumentError(
@@ -58,12 +57,14 @@ absl::StatusOr<json::Value> Abandon(Session& session,
       json::StringAt(parent.object(),
                      {"metadata", "annotations", cluster::kAbandonAnnotation}),
       ',', absl::SkipEmpty());
+  const json::Value inventory = json::Parse(json::StringAt(parent.object(), {"metadata", "annotations", cluster::kInventoryAnnotation})).value_or(nullptr);
   for (const std::string& member : options.members) {
-    // Not everyone who may release may read MemberClusters.
-    absl::Status found =
-        session.Get({engine::kApiVersion, "MemberCluster"}, "", member)
-            .status();
-    if (!found.ok() && !absl::IsPermissionDenied(found)) return found;
+    const json::Array& entries = json::ArrayAt(parent.object(), {"status", "members"});
+    const auto* entry = std::ranges::find(entries, member, [](const json::Value& it) { return json::StringAt(it, {"name"}); });
+    if (parent.deleting() ? json::At(inventory, {"members", member}).is_null()
+                          : entry == entries.end() || json::StringAt(*entry, {"reason"}) != "RemovalPending") {
+      return absl::FailedPreconditionError(absl::StrCat(parent.id().ToString(), " does not wait to remove copies from ", member));
+    }
     members.insert(member);
   }
   json::Value patch;

@@ -10,7 +10,7 @@ import pytest
 ROOT = pathlib.Path.cwd()
 # What ./dev does, less the build.
 DEV = """#!/bin/sh
-exec trimtab sandbox "$1"
+exec trimtab sandbox "$@"
 """
 
 
@@ -71,11 +71,17 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
     assert "Ingress default/second: denied by unique-hosts" in admitted
     assert "0 of 1" in admitted
     # A second start keeps the user's objects.
-    assert "service/hello" not in shell("./dev up")
+    assert "service/hello" not in shell("./dev up --members 2")
+    federated = shell(ready + "".join(examples(f"docs/{page}.md") for page in ("federation", "members", "versions")))
+    assert '{"text":"hi"}' in federated
+    assert re.search(r"Propagation default/greeting +2 +2/2 +2/2", federated)
+    assert re.search(r"member-1 .* env=sandbox,region=eu .* True", federated)
+    assert "bonjour" in federated
+    assert federated.count('"version": "gen:3"') == 2
 
     sandbox = tmp_path / "it's a sandbox"
-    processes = [record.read_text().split()[0] for record in (sandbox / "processes").iterdir()]
-    assert len(processes) == 10
+    processes = [record.read_text().split()[0] for record in sandbox.glob("**/processes/*")]
+    assert len(processes) == 16
     shell("./dev down" + after)
     assert not sandbox.exists()
     assert [process for process in processes if pathlib.Path(f"/proc/{process}/exe").exists()] == []

@@ -172,6 +172,44 @@ TEST_F(PropagationTest,
   EXPECT_EQ(On(2).Field("ConfigMap/kept", "/data"), R"({"c":"d"})");
 }
 
+TEST_F(PropagationTest, AnOrphaningDeleteHoldsWhileTheServiceIsDown) {
+  PropagateReady("p");
+  Kill("federation");
+  ASSERT_OK(TheSuite().plane().Kubectl({"-n", name_, "delete", "propagation/p", "--cascade=orphan", "--wait=false"}));
+  ASSERT_EVENTUALLY(Field("Propagation/p", "/metadata/finalizers"), Not(HasSubstr("orphan")));
+  RestartFederation();
+  ASSERT_EVENTUALLY(Exists("Propagation/p"), false);
+  EXPECT_TRUE(On(1).Exists("ConfigMap/p"));
+}
+
+TEST_F(PropagationTest, ACopyIsRemovedEvenIfItsVersionWasMistyped) {
+  PropagateReady("p");
+  Propagate("p", "{resources: [{apiVersion: v2, kind: ConfigMap, metadata: {name: p}}]}");
+  ASSERT_EVENTUALLY(StandingOf("p", 1), "False 1/1 KindNotServed");
+  Delete("Propagation/p");
+  ASSERT_EVENTUALLY(Exists("Propagation/p"), false);
+  EXPECT_FALSE(On(1).Exists("ConfigMap/p"));
+}
+
+TEST_F(PropagationTest, ANamespaceStaysForWhatIsStillWantedOrRetainedInIt) {
+  TheMember(3).Join({"--grant", name_ + "/deployer", "--role=cluster-admin", "--cluster-wide"});
+  const auto propagate = [&](const std::string& more) {
+    Apply(R"({kind: ClusterPropagation, metadata: {name: $N}, spec: {
+      serviceAccount: {namespace: $N, name: deployer}, placement: {clusters: [{name: member-3}]}, resources: [
+      {apiVersion: v1, kind: ConfigMap, metadata: {name: m, namespace: $N-a}},
+      {apiVersion: v1, kind: ConfigMap, metadata: {name: m, namespace: $N-b, annotations: {trimtab.io/retain: 'true'}}},
+      {apiVersion: v1, kind: Namespace, metadata: {name: $N-b}})" + more + "]}}");
+    ASSERT_EVENTUALLY(Ready("ClusterPropagation/$N"), StartsWith("True"));
+  };
+  propagate(", {apiVersion: v1, kind: Namespace, metadata: {name: $N-a}}");
+  propagate("");
+  EXPECT_EQ(On(3).Field("Namespace/$N-a", "/status/phase"), "Active");
+  Delete("ClusterPropagation/$N");
+  ASSERT_EVENTUALLY(Exists("ClusterPropagation/$N"), false);
+  EXPECT_FALSE(On(3).Exists("ConfigMap/$N-a/m"));
+  EXPECT_EQ(On(3).Field("Namespace/$N-b", "/status/phase"), "Active");
+}
+
 TEST_F(PropagationTest, ARetainedFieldStartsAsWrittenAndIsThenTheMembers) {
   const auto spec = [&](const std::string& image) {
     return absl::StrCat(
@@ -251,6 +289,7 @@ TEST_F(PropagationTest, AMistakeIsNamedOnTheObjectAndChangesNoCopy) {
       "{overrides: [{clusterName: member-1, target: {name: typo}, patches: "
       "[]}]}",
       "spec.overrides[0]");
+  EXPECT_EQ(StandingOf("p", 2), "Unknown 3/3 InvalidSpec");
   expect(
       "{resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: p, "
       "namespace: default}}]}",
@@ -304,6 +343,7 @@ TEST_F(PropagationTest, ItHasOnlyTheRightsThatTheMemberGivesItsAccount) {
 
 TEST_F(PropagationTest, ANamespaceThatTakesTheAccountAlongStillLosesItsCopies) {
   PropagateReady("p");
+  PropagateReady("kept", "{resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {trimtab.io/retain: 'true'}}}]}");
   Kill("federation");
   Delete("Namespace/$N");
   ASSERT_EVENTUALLY(Exists("ServiceAccount/deployer"), false);
@@ -311,7 +351,7 @@ TEST_F(PropagationTest, ANamespaceThatTakesTheAccountAlongStillLosesItsCopies) {
   StartService({"gateway"});
   RestartFederation();
   ASSERT_EVENTUALLY(Exists("Namespace/$N"), false);
-  EXPECT_FALSE(On(1).Exists("ConfigMap/p") || On(2).Exists("ConfigMap/p"));
+  EXPECT_THAT(On(1).Names("ConfigMap"), ElementsAre("kept"));
 }
 
 TEST_F(PropagationTest, ReplacingThePropagationLosesNoTrackOfItsCopies) {

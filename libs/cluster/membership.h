@@ -20,6 +20,8 @@ inline constexpr char kHubLabel[] = "trimtab.io/hub";
 inline constexpr char kMemberLabel[] = "trimtab.io/member";
 // Followed by a member's name: the Lease that holds its last contact.
 inline constexpr char kContactLeasePrefix[] = "trimtab-member-";
+// On a Propagation: where it may have copies.
+inline constexpr char kInventoryAnnotation[] = "trimtab.io/inventory";
 // On a Propagation: the members, parted by commas, that no removal waits for.
 inline constexpr char kAbandonAnnotation[] = "trimtab.io/abandon";
 

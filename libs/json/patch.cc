@@ -10,20 +10,22 @@
 namespace trimtab::json {
 namespace {
 
-constexpr int kMaxCopiedValues = 100'000;
+constexpr size_t kMaxCarriedBytes = size_t{4} << 20;
 
 absl::Status Missing() {
   return absl::InvalidArgumentError("nothing is at that path");
 }
 
-// Returns its depth.
-size_t Measure(const Value& value, int& count) {
-  ++count;
+// Returns its depth, and adds about its size in memory.
+size_t Measure(const Value& value, size_t& bytes) {
+  bytes += sizeof value + StringAt(value, {}).size();
   size_t depth = 0;
   for (const Value& element : ArrayAt(value, {}))
-    depth = std::max(depth, Measure(element, count));
-  for (const auto& member : ObjectAt(value, {}))
-    depth = std::max(depth, Measure(member.value(), count));
+    depth = std::max(depth, Measure(element, bytes));
+  for (const auto& member : ObjectAt(value, {})) {
+    bytes += member.key().size();
+    depth = std::max(depth, Measure(member.value(), bytes));
+  }
   return depth + 1;
 }
 
@@ -57,8 +59,8 @@ class Place {
   }
 
   absl::Status Put(Value value, bool replace) const {
-    int count = 0;
-    if (depth_ + Measure(value, count) > kMaxDepth)
+    size_t bytes = 0;
+    if (depth_ + Measure(value, bytes) > kMaxDepth)
       return absl::InvalidArgumentError("the result is nested too deeply");
     if (replace) {
       if (Existing() == nullptr) return Missing();
@@ -91,7 +93,7 @@ class Place {
 
 // What the operation puts or tests.
 absl::StatusOr<Value> Operand(Value& target, const Value& operation,
-                              int& copied) {
+                              size_t& carried) {
   const std::string_view op = StringAt(operation, {"op"});
   const std::string_view from = StringAt(operation, {"from"});
   if (op == "add" || op == "replace" || op == "test") {
@@ -106,22 +108,20 @@ absl::StatusOr<Value> Operand(Value& target, const Value& operation,
   const Value* source = from.empty() ? nullptr : Resolve(target, from);
   if (source == nullptr)
     return absl::InvalidArgumentError("nothing is at its `from`");
-  if (op == "copy") {
-    Measure(*source, copied);
-    if (copied <= kMaxCopiedValues) return *source;
-    return absl::InvalidArgumentError("it copies more than 100,000 values");
-  }
+  Measure(*source, carried);
+  if (carried > kMaxCarriedBytes) return absl::InvalidArgumentError("the patch copies and moves more than 4 MiB");
+  if (op == "copy") return *source;
   if (StringAt(operation, {"path"}).starts_with(absl::StrCat(from, "/")))
     return absl::InvalidArgumentError("a value cannot move into itself");
   ABSL_ASSIGN_OR_RETURN(const Place place, Place::Find(target, from));
   return place.Take();
 }
 
-absl::Status ApplyOne(Value& target, const Value& operation, int& copied) {
+absl::Status ApplyOne(Value& target, const Value& operation, size_t& carried) {
   const std::string_view op = StringAt(operation, {"op"});
   Value value;
   if (op != "remove") {
-    ABSL_ASSIGN_OR_RETURN(value, Operand(target, operation, copied));
+    ABSL_ASSIGN_OR_RETURN(value, Operand(target, operation, carried));
   }
   ABSL_ASSIGN_OR_RETURN(const Place place,
                         Place::Find(target, StringAt(operation, {"path"})));
@@ -140,9 +140,9 @@ const Value* Resolve(const Value& root, std::string_view pointer) {
 }
 
 absl::Status ApplyPatch(Value& target, const Array& operations) {
-  int copied = 0;
+  size_t carried = 0;
   for (const Value& operation : operations) {
-    ABSL_RETURN_IF_ERROR(ApplyOne(target, operation, copied)).SetPrepend()
+    ABSL_RETURN_IF_ERROR(ApplyOne(target, operation, carried)).SetPrepend()
         << "cannot " << StringAt(operation, {"op"}) << " "
         << StringAt(operation, {"path"}) << ": ";
   }

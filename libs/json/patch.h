@@ -12,7 +12,7 @@ namespace trimtab::json {
 const Value* Resolve(const Value& root, std::string_view pointer);
 
 // Applies the operations in order. They may not replace the whole document,
-// nest it deeper than kMaxDepth, or copy more than 100,000 values. After an
+// nest it deeper than kMaxDepth, or copy and move more than 4 MiB. After an
 // error, which quotes no value, `target` is half patched.
 absl::Status ApplyPatch(Value& target, const Array& operations);
 

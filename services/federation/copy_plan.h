@@ -34,6 +34,11 @@ struct Trust {
 engine::Step PlanCopy(const Owner& owner, bool adopt, const Copy& copy,
                       const json::Value& live, const Trust& trust);
 
+// A Namespace or a CRD: others cannot be made without it, and go with it.
+bool IsFoundation(const engine::ObjectId& id);
+// Whether `other` may go with `foundation`.
+bool Carries(const engine::ObjectId& foundation, const engine::ObjectId& other);
+
 // The merge patch after which a copy is nobody's.
 json::Value ReleasePatch();
 

@@ -2,7 +2,7 @@
 
 #include "absl/status/status_macros.h"
 #include "libs/engine/problem.h"
-#include "libs/engine/writer.h"
+#include "services/federation/removal.h"
 
 namespace trimtab::federation {
 namespace {
@@ -13,12 +13,6 @@ using Write = cluster::api::Write;
 
 // Look, adopt, take the fields over, and a race or two.
 constexpr int kMaxRounds = 6;
-
-// Others cannot be made without them.
-bool IsFoundation(const engine::ObjectId& id) {
-  return (id.group.empty() && id.kind == "Namespace") ||
-         id.group == "apiextensions.k8s.io";
-}
 
 struct Task {
   const Errand* errand;
@@ -117,105 +111,6 @@ void Deliver(engine::Writer& writer, std::vector<Task> tasks) {
          task.delivery->copy.id.ToString() + " keeps being changed"});
 }
 
-class Remover {
- public:
-  Remover(const Context& context, const Inspector& inspector,
-          engine::Writer& writer, const Errand& errand)
-      : context_(context),
-        inspector_(inspector),
-        writer_(writer),
-        errand_(errand) {}
-
-  void Run(Outcome& outcome) {
-    // While a Namespace or a CRD goes, what is in it is out of reach.
-    for (const bool foundations : {false, true}) {
-      for (const auto& [id, kind] : errand_.removals) {
-        if (IsFoundation(id) != foundations) continue;
-        absl::Status status = Remove(id, kind);
-        for (int round = 1; round < kMaxRounds && absl::IsAborted(status);
-             ++round)
-          status = Remove(id, kind);
-        if (status.ok()) outcome.removed.insert(id);
-        outcome.trouble.Update(Trouble::Of(status));
-        if (absl::IsUnavailable(status)) return;
-      }
-    }
-  }
-
- private:
-  // Null unless it exists and is ours.
-  absl::StatusOr<json::Value> Find(const engine::ObjectId& id,
-                                   const engine::Kind& kind) {
-    absl::StatusOr<json::Value> live = writer_.Read(kind, id);
-    // Rights that were never granted, or went with a namespace, must not hold
-    // up the removal of a copy that is not there.
-    if (absl::IsPermissionDenied(live.status()) ||
-        absl::IsInvalidArgument(live.status()))
-      live = Survey(id, kind);
-    if (absl::IsFailedPrecondition(live.status()) ||
-        absl::IsInvalidArgument(live.status()) ||
-        (live.ok() && Owner::Of(*live) != errand_.owner)) {
-      return json::Value();
-    }
-    return live;
-  }
-
-  absl::StatusOr<json::Value> Survey(const engine::ObjectId& id,
-                                     const engine::Kind& kind) {
-    cluster::api::SurveyRequest request;
-    request.set_cluster(errand_.member);
-    *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
-    request.set_namespace_(id.ns);
-    request.set_name(id.name);
-    ABSL_ASSIGN_OR_RETURN(const auto found,
-                          inspector_.Survey(request, writer_.stop()));
-    return found.objects().empty() ? json::Value()
-                                   : json::Parse(found.objects(0));
-  }
-
-  absl::Status Confirm() {
-    if (!errand_.generation || confirmed_) return absl::OkStatus();
-    const Owner& owner = errand_.owner;
-    const engine::Spec self;
-    ABSL_ASSIGN_OR_RETURN(
-        const json::Value live,
-        engine::Writer(context_.host.gateway(), self, context_.host.leading(),
-                       writer_.stop())
-            .Read(owner.kind(), {owner.kind(), owner.ns, owner.name}));
-    confirmed_ =
-        json::IntAt(live, {"metadata", "generation"}) == *errand_.generation;
-    return confirmed_ ? absl::OkStatus()
-                      : absl::AbortedError(owner.ToString() + " has changed");
-  }
-
-  absl::Status Remove(const engine::ObjectId& id, const engine::Kind& kind) {
-    ABSL_ASSIGN_OR_RETURN(json::Value live, Find(id, kind));
-    if (live.is_null()) return absl::OkStatus();
-    ABSL_RETURN_IF_ERROR(Confirm());
-    if (errand_.keep || engine::IsRetained(live))
-      return writer_
-          .Send(Order::On(live, Write::VERB_MERGE_PATCH, ReleasePatch(),
-                          nullptr, "release"))
-          .status();
-    if (!engine::IsDeleting(live)) {
-      ABSL_RETURN_IF_ERROR(writer_
-                               .Send(Order::On(live, Write::VERB_DELETE,
-                                               nullptr, nullptr, "delete"))
-                               .status());
-      ABSL_ASSIGN_OR_RETURN(live, Find(id, kind));
-    }
-    return live.is_null() ? absl::OkStatus()
-                          : engine::Problem(engine::Reason::kFinalizing,
-                                            engine::DescribeDeletion(live));
-  }
-
-  const Context& context_;
-  const Inspector& inspector_;
-  engine::Writer& writer_;
-  const Errand& errand_;
-  bool confirmed_ = false;
-};
-
 }  // namespace
 
 std::vector<Outcome> RunErrands(const Context& context,
@@ -239,7 +134,7 @@ std::vector<Outcome> RunErrands(const Context& context,
     Deliver(writer, std::move(tasks));
   }
   for (size_t i = 0; i < errands.size(); ++i)
-    Remover(context, inspector, writer, errands[i]).Run(outcomes[i]);
+    RemoveCopies(context, inspector, writer, errands[i], outcomes[i]);
   return outcomes;
 }
 

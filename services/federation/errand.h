@@ -32,6 +32,8 @@ struct Errand {
   std::vector<Delivery> deliveries;
 
   Objects removals;
+  // What stays there, and must not go with its Namespace or CRD.
+  Objects wanted;
   // Only take the labels off.
   bool keep = false;
   // If set, nothing is removed unless the hub still has the Propagation at this

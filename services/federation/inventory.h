@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "libs/cluster/membership.h"
 #include "services/federation/propagation.h"
 
 namespace trimtab::federation {
@@ -12,7 +13,6 @@ namespace trimtab::federation {
 // is stored on the Propagation before the first write to a member, and nothing
 // outside it is ever deleted. Pure. The format outlives a release.
 struct Inventory {
-  static constexpr char kAnnotation[] = "trimtab.io/inventory";
   // Removed objects stay listed while a member is away.
   static constexpr size_t kMaxObjects = 1024;
 

@@ -74,6 +74,8 @@ bool Link::Settle(Round& round, Purpose purpose) {
       receipts_[id] = std::move(receipt);
     for (const engine::ObjectId& id : outcome->removed) receipts_.erase(id);
     removed_.merge(outcome->removed);
+    // Failures and fights are counted apart.
+    if (trouble_.empty() != outcome->trouble.empty()) streak_ = 0;
     trouble_ = std::move(outcome->trouble);
     ++streak_;
     next_try_ = os::Monotonic();
@@ -143,8 +145,12 @@ Link::Sight Link::Look(Round& round, const Member& member,
     const std::string key = MemberViews::KeyOf(member, account, copy);
     std::shared_ptr<MemberView>& view = views_[key];
     if (view == nullptr) view = std::move(before[key]);
-    if (view == nullptr)
-      view = round.views.Open(member, account, copy, round.key);
+    if (view == nullptr) view = round.views.Open(member, account, copy, round.key);
+    if (view == nullptr) {
+      sight.blocked.Update({"TooManyWatches", "the service watches at most 2,048 kinds and namespaces for one account, and 8,192 in all"});
+      round.AgainIn(kLongPatience);
+      continue;
+    }
 
     const absl::Status health = view->view().health();
     const Reason reason =
@@ -222,7 +228,7 @@ Standing Link::Serve(Round& round, const Member& member, const Objects& stale,
                      const v1::ClusterVersion& recorded) {
   const Propagation& propagation = round.propagation;
   const int64_t revision = propagation.parent().generation();
-  Standing standing = Standing::Before(propagation, member.name);
+  Standing standing = Standing::Selected(propagation, member.name);
   version_.reset();
   const auto blamed = [&](Trouble trouble) {
     Blame(standing, std::move(trouble));
@@ -288,6 +294,7 @@ std::optional<Trouble> Link::Remove(Round& round, const Member& member,
   // A deletion of the Propagation cannot be taken back.
   const engine::Parent& parent = round.propagation.parent();
   if (!parent.deleting()) errand.generation = parent.generation();
+  if (purpose_.first == Aim::kServe) errand.wanted = round.propagation.objects();
   Dispatch(round, member, std::move(errand));
   return Await(round, member);
 }

@@ -6,6 +6,12 @@
 #include "libs/os/wait.h"
 
 namespace trimtab::federation {
+namespace {
+
+constexpr size_t kMaxViews = 8192;
+constexpr int kMaxViewsOfAnAccount = 2048;
+
+}  // namespace
 
 MemberView::MemberView(cluster::Cluster& gateway,
                        cluster::api::WatchRequest request, const Waker& waker)
@@ -52,8 +58,7 @@ std::string MemberViews::KeyOf(const Member& member,
                                const kube::ServiceAccount& account,
                                const Copy& copy) {
   return absl::StrJoin(
-      std::tie(member.name, member.hub, member.cluster_id, account.ns,
-               account.name, copy.kind.api_version, copy.kind.kind, copy.id.ns),
+      std::tie(account.ns, account.name, member.name, member.hub, member.cluster_id, copy.kind.api_version, copy.kind.kind, copy.id.ns),
       " ");
 }
 
@@ -64,8 +69,15 @@ std::shared_ptr<MemberView> MemberViews::Open(
   {
     const std::string key = KeyOf(member, account, copy);
     const absl::MutexLock lock(mutex_);
-    view = views_[key].lock();
+    if (const auto found = views_.find(key); found != views_.end()) view = found->second.lock();
     if (view == nullptr) {
+      std::erase_if(views_, [](const auto& each) { return each.second.expired(); });
+      // Keys start with the account and a space, which sorts before "!".
+      const std::string prefix = absl::StrCat(account.ns, " ", account.name);
+      if (views_.size() >= kMaxViews ||
+          std::distance(views_.lower_bound(prefix), views_.lower_bound(prefix + "!")) >= kMaxViewsOfAnAccount) {
+        return nullptr;
+      }
       cluster::api::WatchRequest request;
       request.set_cluster(member.name);
       request.mutable_act_as()->set_namespace_(account.ns);
@@ -80,8 +92,6 @@ std::shared_ptr<MemberView> MemberViews::Open(
           absl::StrCat(cluster::kHubLabel, "=", member.hub));
       views_[key] = view =
           std::make_shared<MemberView>(gateway_, std::move(request), waker_);
-      std::erase_if(views_,
-                    [](const auto& each) { return each.second.expired(); });
     }
   }
   const absl::MutexLock lock(view->mutex_);

@@ -16,6 +16,8 @@ namespace {
 
 using engine::ObjectId;
 
+constexpr size_t kMaxRenderedBytes = size_t{3} << 20;
+
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
@@ -146,13 +148,9 @@ kube::ServiceAccount Propagation::account() const {
           text({"serviceAccount", "name"})};
 }
 
-bool Propagation::Abandons(std::string_view member) const {
-  return absl::c_linear_search(
-      absl::StrSplit(
-          json::StringAt(parent_.object(), {"metadata", "annotations",
-                                            cluster::kAbandonAnnotation}),
-          absl::ByAnyChar(", "), absl::SkipEmpty()),
-      member);
+std::set<std::string> Propagation::abandoned() const {
+  return absl::StrSplit(json::StringAt(parent_.object(), {"metadata", "annotations", cluster::kAbandonAnnotation}),
+                     absl::ByAnyChar(", "), absl::SkipEmpty());
 }
 
 bool Propagation::Selects(const Member& member) const {
@@ -167,8 +165,7 @@ bool Propagation::HasOverride(std::string_view member) const {
       });
 }
 
-absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource,
-                                            const Member& member) const {
+absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource, const Member& member, size_t& bytes) const {
   Copy copy{.kind = engine::Kind::Of(resource),
             .id = ObjectId::Of(resource),
             .object = resource};
@@ -206,9 +203,9 @@ absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource,
                                                 : kPropagationLabel}) =
       parent_.id().name;
   // Salted, so that equal Secrets cannot be told by their metadata.
-  copy.hash = pki::ShortDigest(absl::StrCat(
-      copy.id.kind == "Secret" ? parent_.uid() : "",
-      json::SerializeSorted(copy.object), absl::StrJoin(copy.retained, " ")));
+  const std::string text = json::SerializeSorted(copy.object);
+  if ((bytes += text.size()) > kMaxRenderedBytes) return Invalid("with their overrides, the resources are larger than 3 MiB");
+  copy.hash = pki::ShortDigest(absl::StrCat(copy.id.kind == "Secret" ? parent_.uid() : "", text, absl::StrJoin(copy.retained, " ")));
   json::Ensure(labels, {kContentLabel}) = copy.hash;
   return copy;
 }
@@ -216,8 +213,9 @@ absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource,
 absl::StatusOr<std::vector<Copy>> Propagation::Render(
     const Member& member) const {
   std::vector<Copy> copies;
+  size_t bytes = 0;
   for (const json::Value& resource : resources_) {
-    ABSL_ASSIGN_OR_RETURN(copies.emplace_back(), RenderOne(resource, member),
+    ABSL_ASSIGN_OR_RETURN(copies.emplace_back(), RenderOne(resource, member, bytes),
                           _.SetPrepend()
                               << ObjectId::Of(resource).ToString() << ": ");
   }

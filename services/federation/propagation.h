@@ -66,7 +66,7 @@ class Propagation {
   bool keeps_on_delete() const {
     return json::BoolAt(spec(), {"keepOnDelete"});
   }
-  bool Abandons(std::string_view member) const;
+  std::set<std::string> abandoned() const;
 
   // What the schema could not check. Unless it is OK, nothing below holds.
   const absl::Status& validity() const { return validity_; }
@@ -84,8 +84,7 @@ class Propagation {
     return json::At(parent_.object(), {"spec"});
   }
   absl::Status Read();
-  absl::StatusOr<Copy> RenderOne(const json::Value& resource,
-                                 const Member& member) const;
+  absl::StatusOr<Copy> RenderOne(const json::Value& resource, const Member& member, size_t& bytes) const;
 
   engine::Parent parent_;
   std::vector<json::Value> resources_;

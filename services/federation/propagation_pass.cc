@@ -4,7 +4,9 @@
 #include "absl/log/log.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "libs/cluster/membership.h"
 #include "libs/engine/problem.h"
 #include "libs/engine/replies.h"
 #include "services/federation/tombstone.h"
@@ -51,13 +53,21 @@ void PropagationPass::Store(const Inventory& inventory,
   const engine::Parent& parent = propagation_.parent();
   json::Value patch;
   if (inventory != stored_.value_or(Inventory()))
-    json::Ensure(patch, {"metadata", "annotations", Inventory::kAnnotation}) =
+    json::Ensure(patch, {"metadata", "annotations", cluster::kInventoryAnnotation}) =
         inventory.Serialize(parent.id().ns);
   if (!inventory.members.empty() && !parent.HasFinalizer(spec_.Finalizer())) {
     json::Array finalizers =
         json::ArrayAt(parent.object(), {"metadata", "finalizers"});
     finalizers.emplace_back(spec_.Finalizer());
     json::Ensure(patch, {"metadata", "finalizers"}) = std::move(finalizers);
+  }
+  // An abandonment is for one removal.
+  std::set<std::string> abandoned = propagation_.abandoned();
+  if (std::erase_if(abandoned, [&](const std::string& name) {
+        return inventory_.members.contains(name) && !inventory.members.contains(name);
+      }) > 0) {
+    json::Ensure(patch, {"metadata", "annotations", cluster::kAbandonAnnotation}) =
+        abandoned.empty() ? json::Value() : json::Value(absl::StrJoin(abandoned, ","));
   }
   if (patch.is_null()) return;
   engine::v1::Patch& own = *reply.add_patches();
@@ -84,7 +94,7 @@ std::vector<Standing> PropagationPass::ServeSelected() {
     if (!propagation_.Selects(member)) continue;
     memory_.buried.erase(name);
     if (!Reach(member)) {
-      standings.push_back(Standing::Before(propagation_, name));
+      standings.push_back(Standing::Selected(propagation_, name));
       standings.back().SetUnknown(Trouble::Unreachable(), member.last_contact);
       continue;
     }
@@ -99,7 +109,7 @@ std::vector<Standing> PropagationPass::ServeSelected() {
   for (const std::string& name :
        propagation_.named().value_or(std::set<std::string>())) {
     if (joined_.contains(name)) continue;
-    standings.push_back(Standing::Before(propagation_, name));
+    standings.push_back(Standing::Selected(propagation_, name));
     standings.back().SetUnknown(
         {"NotJoined", "there is no MemberCluster of that name"});
   }
@@ -118,7 +128,7 @@ absl::StatusOr<std::optional<Trouble>> PropagationPass::Clear(
   if (!trouble || hopeful) return trouble;
   // Labels are not worth waiting for.
   if (keep) return std::nullopt;
-  if (!propagation_.Abandons(member.name)) return trouble;
+  if (!propagation_.abandoned().contains(member.name)) return trouble;
 
   const Context& context = parts_.context;
   const Tombstone tombstone{member.name, propagation_.OwnerOn(member),
@@ -143,11 +153,11 @@ absl::StatusOr<std::optional<Standing>> PropagationPass::Withdraw(
     ABSL_ASSIGN_OR_RETURN(const std::optional<Trouble> trouble,
                           Clear(member, false));
     if (!trouble) return std::nullopt;
-    why = {"RemovalPending",
+    why = {kRemovalPending,
            "its copies are still to be removed: " + trouble->message};
   } else {
     memory_.links[member.name].Rest(parts_.courier);
-    why = {"WaitingForReplacement", "it keeps its copies " + awaited};
+    why = {kWaitingForReplacement, "it keeps its copies " + awaited};
   }
   Standing standing = Standing::Before(propagation_, member.name);
   standing.selected = false;
@@ -199,13 +209,14 @@ absl::Status PropagationPass::Record(const Inventory& inventory) {
 }
 
 absl::StatusOr<ReconcileResponse> PropagationPass::Reconcile() {
-  ABSL_RETURN_IF_ERROR(propagation_.validity());
+  if (!propagation_.validity().ok()) {
+    memory_.links.clear();
+    return Refusal(propagation_, propagation_.validity().message(), absl::Now());
+  }
   ReconcileResponse reply;
   inventory_ = PlanInventory(std::move(inventory_), propagation_, joined_);
   if (inventory_.objects.size() > Inventory::kMaxObjects) {
-    return absl::InvalidArgumentError(
-        "over 1,024 objects are in spec.resources or wait for their removal "
-        "from a member that is away");
+    return Refusal(propagation_, "over 1,024 objects are in spec.resources or wait for their removal from a member that is away", absl::Now());
   }
   Store(inventory_, reply);
   if (!reply.patches().empty()) {
@@ -254,8 +265,11 @@ absl::StatusOr<ReconcileResponse> PropagationPass::Reconcile() {
 }
 
 absl::StatusOr<FinalizeResponse> PropagationPass::Finalize() {
-  const bool keep = propagation_.keeps_on_delete() ||
-                    engine::Record::Of(spec_, propagation_.parent()).orphaning;
+  // The engine sees an orphaning delete only if it runs at that moment.
+  if (!memory_.orphaned) {
+    ABSL_ASSIGN_OR_RETURN(memory_.orphaned, parts_.context.versions.IsOrphaned({parts_.context.host.gateway(), stop_}, record_.object()));
+  }
+  const bool keep = propagation_.keeps_on_delete() || *memory_.orphaned || engine::Record::Of(spec_, propagation_.parent()).orphaning;
   std::vector<std::string> lines;
   for (const auto& [name, uid] : inventory_.members) {
     // One that has left is no longer ours to clean.

@@ -15,6 +15,7 @@ struct Memory {
   std::string uid;
   std::map<std::string, Link> links;
   std::set<std::string> buried;  // Members whose tombstones are written.
+  std::optional<bool> orphaned;  // Asked once it is being deleted.
   // For when `kubectl replace` drops the annotation, and as of which
   // generation.
   Inventory inventory;

@@ -162,7 +162,7 @@ TEST(InventoryTest, AMemberLeavesOnlyByADecisionAndOutagesDecideNothing) {
       ASSERT_EQ(PlanInventory(next, Make(), joined), next);
       json::Value stored = Make().parent().object();
       json::Ensure(stored, {"metadata", "annotations",
-                            Inventory::kAnnotation}) = next.Serialize("shop");
+                            cluster::kInventoryAnnotation}) = next.Serialize("shop");
       inventory = Inventory::Of(engine::Parent(stored)).value();
       ASSERT_EQ(inventory, next);
     }

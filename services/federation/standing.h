@@ -10,6 +10,10 @@
 
 namespace trimtab::federation {
 
+// The reasons of a member that the placement has dropped.
+inline constexpr char kWaitingForReplacement[] = "WaitingForReplacement";
+inline constexpr char kRemovalPending[] = "RemovalPending";
+
 // Why a member is not as it should be. docs/troubleshooting.md has a row for
 // each reason.
 struct Trouble {
@@ -36,6 +40,9 @@ struct Standing {
   static Standing Before(const Propagation& propagation,
                          const std::string& member);
 
+  // The same, but one that had been dropped starts again as a newcomer.
+  static Standing Selected(const Propagation& propagation, const std::string& member);
+
   // These three leave alone the revisions that they have no news of.
   void SetReady(int64_t revision);
   void SetUnready(Trouble why);
@@ -55,6 +62,9 @@ struct Standing {
 // empty if so, and otherwise what they wait for.
 std::string AwaitedReplacement(const Propagation& propagation,
                                std::span<const Standing> selected);
+
+// For a spec that cannot be acted on: nothing is known of any member any more.
+engine::v1::ReconcileResponse Refusal(const Propagation& propagation, std::string_view why, absl::Time now);
 
 // Sets the reply's status and conditions.
 void Report(const Propagation& propagation, std::span<const Standing> members,

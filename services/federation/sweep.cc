@@ -24,18 +24,17 @@ absl::Status Honour(const SweepParts& parts, const Member& member,
   ABSL_ASSIGN_OR_RETURN(
       json::Value object,
       hub.Read(owner.kind(), {owner.kind(), owner.ns, owner.name}));
+  Objects wanted;
   if (const Propagation again(std::move(object));
       !again.parent().uid().empty() && !again.parent().deleting()) {
     ABSL_RETURN_IF_ERROR(again.validity());
-    if (again.Selects(member))
-      std::erase_if(tombstone.objects, [&](const auto& it) {
-        return again.objects().contains(it.first);
-      });
+    if (again.Selects(member)) wanted = again.objects();
   }
+  std::erase_if(tombstone.objects, [&](const auto& it) { return wanted.contains(it.first); });
   Errand errand{.member = member.name,
                 .account = tombstone.account,
                 .owner = owner,
-                .removals = tombstone.objects};
+                .removals = tombstone.objects, .wanted = wanted};
   const Trouble trouble =
       RunErrands(parts.context, parts.inspector, {&errand, 1}, stop)[0].trouble;
   if (!trouble.empty()) return absl::FailedPreconditionError(trouble.message);

@@ -32,6 +32,10 @@ class VersionStore {
   absl::StatusOr<v1::DeleteResponse> Delete(const Access& access,
                                             const v1::DeleteRequest& request);
 
+  // Whether the garbage collector has taken the object off its record's owners,
+  // as it does for `kubectl delete --cascade=orphan`.
+  absl::StatusOr<bool> IsOrphaned(const Access& access, const v1::Object& object);
+
  private:
   class Transaction;
 

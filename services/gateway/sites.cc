@@ -9,7 +9,8 @@
 namespace trimtab::gateway {
 namespace {
 
-constexpr int kMaxVisitors = 128;
+// One account may have a third of them.
+constexpr size_t kMaxVisitors = 192;
 // After this, a member that nobody asks for is let go, with its connections.
 constexpr absl::Duration kIdle = absl::Minutes(5);
 
@@ -137,7 +138,7 @@ absl::StatusOr<std::shared_ptr<Site>> Sites::Member(const std::string& name,
   return entry->trouble;
 }
 
-absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(const std::string& name) {
+absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(const std::string& name, const kube::ServiceAccount& visitor) {
   if (name.empty()) return hub_;
   const auto found = Member(name, service_.options().review_period);
   if (absl::IsInvalidArgument(found.status())) return found.status();
@@ -146,10 +147,13 @@ absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(const std::string& name) {
                                                ": ", found.status().message()));
   }
   const std::shared_ptr<Site>& site = *found;
-  std::shared_ptr<Site> visit(site.get(), [site](Site*) { --site->visitors_; });
-  if (++site->visitors_ <= kMaxVisitors) return visit;
-  return absl::ResourceExhaustedError(
-      absl::StrCat("128 calls already wait for the member ", name));
+  const absl::MutexLock lock(site->mutex_);
+  if (site->visitors_.size() >= kMaxVisitors || site->visitors_.count(visitor.User()) >= kMaxVisitors / 3)
+    return absl::ResourceExhaustedError("too many calls already wait for the member " + name);
+  return std::shared_ptr<Site>(site.get(), [site, place = site->visitors_.insert(visitor.User())](Site*) {
+    const absl::MutexLock leaving(site->mutex_);
+    site->visitors_.erase(place);
+  });
 }
 
 std::vector<std::shared_ptr<Site>> Sites::All() {

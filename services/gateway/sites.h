@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,8 @@ class Site : public std::enable_shared_from_this<Site> {
   kube::Reviews& reviews_;
   cluster::DirectCluster cluster_;
   std::atomic<bool> retired_ = false;
-  std::atomic<int> visitors_ = 0;
+  absl::Mutex mutex_;
+  std::multiset<std::string> visitors_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Reads a member's MemberCluster and Secret when it is asked for, and again
@@ -64,7 +66,7 @@ class Sites {
   // that nobody takes it for an object or a kind that is not there.
   // Keep the result for one call only: a member has only so many at a time,
   // lest one that hangs hold every thread.
-  absl::StatusOr<std::shared_ptr<Site>> Visit(const std::string& name);
+  absl::StatusOr<std::shared_ptr<Site>> Visit(const std::string& name, const kube::ServiceAccount& visitor);
   // A member, as the hub describes it now. FailedPrecondition says what is
   // wrong with that; any other error is the hub's.
   absl::StatusOr<std::shared_ptr<Site>> Refresh(const std::string& name) {
