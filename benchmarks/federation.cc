@@ -130,8 +130,9 @@ class Fleet {
   }
 
   double Passes() const {
-    return SumMetric(lab_->suite().Fetch("federation", "/metrics").value_or(""),
-                     {"trimtab_controller_passes_total{", "suite.propagations"});
+    return SumMetric(
+        lab_->suite().Fetch("federation", "/metrics").value_or(""),
+        {"trimtab_controller_passes_total{", "suite.propagations"});
   }
 
   std::vector<os::Process> Kubernetes() const {

@@ -44,9 +44,13 @@ class Lab {
     return Find({"kube-apiserver", "etcd"});
   }
 
-  // A custom resource's storage starts on first use, and refuses a bare client's watch until then.
+  // A custom resource's storage starts on first use, and refuses a bare
+  // client's watch until then.
   absl::Status Warm(const std::string& collection) {
-    return plane_->client().Send({.path = collection + "?resourceVersion=0&watch=true&timeoutSeconds=1"}).status();
+    return plane_->client()
+        .Send({.path = collection +
+                       "?resourceVersion=0&watch=true&timeoutSeconds=1"})
+        .status();
   }
 
   // Sends `count` writes, 16 at a time.

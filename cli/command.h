@@ -24,6 +24,8 @@ void AddCa(serving::Flags& program, Commands& commands);
 void AddAdmission(serving::Flags& program, Commands& commands);
 void AddCluster(serving::Flags& program, Commands& commands);
 void AddImport(serving::Flags& program, Commands& commands);
+void AddPing(serving::Flags& program, Commands& commands);
+void AddUninstall(serving::Flags& program, Commands& commands);
 void AddSandbox(serving::Flags& program, Commands& commands);
 
 }  // namespace trimtab::cli

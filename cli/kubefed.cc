@@ -131,9 +131,12 @@ absl::StatusOr<json::Array> ConvertPatches(json::Value object,
   if (ObjectId::Of(object) != id)
     return absl::InvalidArgumentError("it changes the kind, namespace or name");
   if (retained && !engine::IsRetained(object)) {
-    json::Object annotations = json::ObjectAt(object, {"metadata", "annotations"});
+    json::Object annotations =
+        json::ObjectAt(object, {"metadata", "annotations"});
     annotations[engine::kRetainAnnotation] = "true";
-    patches.push_back({{"op", "add"}, {"path", "/metadata/annotations"}, {"value", annotations}});
+    patches.push_back({{"op", "add"},
+                       {"path", "/metadata/annotations"},
+                       {"value", annotations}});
   }
   return patches;
 }
@@ -150,7 +153,8 @@ class Importer {
         namespaces_[id.name] = PlacementOf(object);
       if (id.kind == "KubeFedCluster") {
         clusters_.insert(id.name);
-        credentials_.emplace(json::StringAt(object, {"spec", "secretRef", "name"}));
+        credentials_.emplace(
+            json::StringAt(object, {"spec", "secretRef", "name"}));
       }
       if (id.kind != "FederatedTypeConfig") continue;
       const std::string_view group = json::StringAt(type, {"group"});
@@ -327,16 +331,20 @@ class Importer {
     return Nowhere();
   }
 
-  // KubeFed ignores a name that is not registered, where Trimtab would wait for it.
+  // KubeFed ignores a name that is not registered, where Trimtab would wait for
+  // it.
   json::Value WithoutStrangers(json::Value placement, const ObjectId& id) {
-    if (clusters_.empty() || !json::At(placement, {"clusters"}).is_array()) return placement;
+    if (clusters_.empty() || !json::At(placement, {"clusters"}).is_array())
+      return placement;
     json::Array known;
     for (const json::Value& each : json::ArrayAt(placement, {"clusters"})) {
       const std::string name(json::StringAt(each, {"name"}));
       if (clusters_.contains(name)) {
         known.push_back(each);
       } else {
-        Note(id, name + " is left out of its placement: the input has no such KubeFedCluster");
+        Note(id, name +
+                     " is left out of its placement: the input has no such "
+                     "KubeFedCluster");
       }
     }
     json::Ensure(placement, {"clusters"}) = std::move(known);
@@ -344,15 +352,24 @@ class Importer {
   }
 
   // What KubeFed took from the member, whatever the template said.
-  json::Array RetainedPaths(const json::Value& object, const ObjectId& id, const json::Value& resource) {
+  json::Array RetainedPaths(const json::Value& object, const ObjectId& id,
+                            const json::Value& resource) {
     json::Array paths;
-    if (json::BoolAt(object, {"spec", "retainReplicas"})) paths.emplace_back("/spec/replicas");
-    if (engine::Kind::Of(resource) != engine::Kind{"v1", "Service"}) return paths;
-    for (const char* path : {"/spec/clusterIP", "/spec/clusterIPs", "/spec/healthCheckNodePort"}) {
+    if (json::BoolAt(object, {"spec", "retainReplicas"}))
+      paths.emplace_back("/spec/replicas");
+    if (engine::Kind::Of(resource) != engine::Kind{"v1", "Service"})
+      return paths;
+    for (const char* path :
+         {"/spec/clusterIP", "/spec/clusterIPs", "/spec/healthCheckNodePort"}) {
       if (json::Resolve(resource, path) != nullptr) paths.emplace_back(path);
     }
-    if (absl::c_any_of(json::ArrayAt(resource, {"spec", "ports"}), [](const json::Value& it) { return json::IntAt(it, {"nodePort"}) != 0; }))
-      Note(id, "its nodePorts now replace those of the members; take them out to keep those");
+    if (absl::c_any_of(json::ArrayAt(resource, {"spec", "ports"}),
+                       [](const json::Value& it) {
+                         return json::IntAt(it, {"nodePort"}) != 0;
+                       }))
+      Note(id,
+           "its nodePorts now replace those of the members; take them out to "
+           "keep those");
     return paths;
   }
 
@@ -376,11 +393,17 @@ class Importer {
             object, {"metadata", "annotations", "kubefed.io/orphan"}) == "true")
       json::Ensure(spec, {"keepOnDelete"}) = true;
     json::Ensure(spec, {"resources"}) = json::Array(1, resource);
-    json::Ensure(spec, {"placement"}) = WithoutStrangers(PlacementIn(ns, object, id), id);
+    json::Ensure(spec, {"placement"}) =
+        WithoutStrangers(PlacementIn(ns, object, id), id);
     if (json::Array paths = RetainedPaths(object, id, resource); !paths.empty())
-      json::Ensure(spec, {"retainedFields"}) = json::Array(1, json::Object{{"paths", std::move(paths)}});
-    if (!json::At(object, {"metadata", "annotations", "kubefed.io/deleteoption"}).is_null())
-      Note(id, "kubefed.io/deleteoption is left out: the dependents of a deleted copy go in the background");
+      json::Ensure(spec, {"retainedFields"}) =
+          json::Array(1, json::Object{{"paths", std::move(paths)}});
+    if (!json::At(object,
+                  {"metadata", "annotations", "kubefed.io/deleteoption"})
+             .is_null())
+      Note(id,
+           "kubefed.io/deleteoption is left out: the dependents of a deleted "
+           "copy go in the background");
 
     json::Array overrides;
     std::set<std::string_view> seen;

@@ -80,11 +80,21 @@ TEST(KubeFedImportTest, OverridesBecomeStrictPatchesWithTheSameResult) {
 }
 
 TEST(KubeFedImportTest, WhatKubeFedLeftAloneStaysSo) {
-  EXPECT_EQ(Last(Import(Federated("Namespace", "{overrides: [{clusterName: a, clusterOverrides: [{op: add, path: /metadata/annotations, value: {a: b}}]}]}")), "/spec/overrides/0/patches/1/value"),
+  EXPECT_EQ(Last(Import(Federated(
+                     "Namespace",
+                     "{overrides: [{clusterName: a, clusterOverrides: [{op: "
+                     "add, path: /metadata/annotations, value: {a: b}}]}]}")),
+                 "/spec/overrides/0/patches/1/value"),
             R"({"a":"b","trimtab.io/retain":"true"})");
-  const auto service = Import(Federated("Service", "{placement: {clusters: [{name: a}, {name: gone}]}, template: {spec: {clusterIP: 10.0.0.9, ports: [{nodePort: 30000}]}}}") +
-      "---\n{apiVersion: core.kubefed.io/v1beta1, kind: KubeFedCluster, metadata: {name: a}, spec: {apiEndpoint: a}}");
-  EXPECT_EQ(Last(service, "/spec/retainedFields/0/paths") + Last(service, "/spec/placement/clusters"), R"(["/spec/clusterIP"][{"name":"a"}])");
+  const auto service = Import(
+      Federated("Service",
+                "{placement: {clusters: [{name: a}, {name: gone}]}, template: "
+                "{spec: {clusterIP: 10.0.0.9, ports: [{nodePort: 30000}]}}}") +
+      "---\n{apiVersion: core.kubefed.io/v1beta1, kind: KubeFedCluster, "
+      "metadata: {name: a}, spec: {apiEndpoint: a}}");
+  EXPECT_EQ(Last(service, "/spec/retainedFields/0/paths") +
+                Last(service, "/spec/placement/clusters"),
+            R"(["/spec/clusterIP"][{"name":"a"}])");
   EXPECT_THAT(service->notes, Contains(HasSubstr("nodePorts")));
 }
 

@@ -92,9 +92,6 @@ absl::StatusOr<std::unique_ptr<Line>> Line::Open(Session& session,
   const std::string& ns = session.options().suite_namespace;
   std::unique_ptr<Line> line(new Line);
   ABSL_ASSIGN_OR_RETURN(
-      const json::Value trust,
-      session.Get({"v1", "ConfigMap"}, ns, serving::kTrustConfigMap));
-  ABSL_ASSIGN_OR_RETURN(
       line->token_, kube::RequestToken(session.client(), {ns, "trimtab-cli"},
                                        "trimtab", absl::Minutes(10)));
   std::string address(json::StringAt(lease, {"address"}));
@@ -105,15 +102,24 @@ absl::StatusOr<std::unique_ptr<Line>> Line::Open(Session& session,
                                     address.substr(address.rfind(':') + 1)),
                         line->forwarder_));
   }
+  ABSL_ASSIGN_OR_RETURN(line->channel_, DialService(session, service, address));
+  return line;
+}
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> DialService(
+    Session& session, const std::string& service, const std::string& address) {
+  const std::string& ns = session.options().suite_namespace;
+  ABSL_ASSIGN_OR_RETURN(
+      const json::Value trust,
+      session.Get({"v1", "ConfigMap"}, ns, serving::kTrustConfigMap));
   ABSL_ASSIGN_OR_RETURN(auto identity,
                         serving::Identity::Trusting(std::string(
                             json::StringAt(trust, {"data", "ca.crt"}))));
-  line->channel_ = serving::Dial(
+  return serving::Dial(
       {.address = address,
        .peer_id = kube::ServiceAccount{ns, "trimtab-" + service}.SpiffeId(
            json::StringAt(trust, {"data", "trustDomain"})),
        .identity = std::move(identity)});
-  return line;
 }
 
 }  // namespace trimtab::cli

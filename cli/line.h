@@ -34,4 +34,8 @@ class Line {
   std::string token_;
 };
 
+// A channel that accepts only that service's certificate.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> DialService(
+    Session& session, const std::string& service, const std::string& address);
+
 }  // namespace trimtab::cli

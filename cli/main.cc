@@ -22,6 +22,8 @@ int main(int argc, char** argv) {
   trimtab::cli::AddAdmission(program, commands);
   trimtab::cli::AddCluster(program, commands);
   trimtab::cli::AddImport(program, commands);
+  trimtab::cli::AddPing(program, commands);
+  trimtab::cli::AddUninstall(program, commands);
   trimtab::cli::AddSandbox(program, commands);
   if (const auto exit_code = program.Parse(argc, argv)) return *exit_code;
   for (const Command& command : commands) {

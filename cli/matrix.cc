@@ -47,10 +47,13 @@ json::Value RowOf(const json::Value& propagation,
         engine::TimeOf(json::StringAt(entry, {"evidenceTime"}));
     if (parent.paused() || parent.deleting()) {
       json::Ensure(entry, {"stale"}) = true;
-    } else if (const auto contact = contacts.find(name); contact != contacts.end() && json::StringAt(entry, {"ready"}) != "Unknown") {
+    } else if (const auto contact = contacts.find(name);
+               contact != contacts.end() &&
+               json::StringAt(entry, {"ready"}) != "Unknown") {
       // A watch keeps confirming it for as long as the member answers.
       evidence = std::max(evidence, contact->second);
-      json::Ensure(entry, {"stale"}) = json::IntAt(SecondsSince(evidence), {}) > kStaleSeconds;
+      json::Ensure(entry, {"stale"}) =
+          json::IntAt(SecondsSince(evidence), {}) > kStaleSeconds;
     }
     json::Ensure(entry, {"evidenceAgeSeconds"}) = SecondsSince(evidence);
     json::Ensure(cells, {name}) = std::move(entry);

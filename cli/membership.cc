@@ -44,31 +44,13 @@ absl::StatusOr<json::Value> Look(Session& session, const Kind& kind,
   return absl::IsNotFound(found.status()) ? json::Value() : found;
 }
 
-absl::Status Send(Session& session, Write::Verb verb,
-                  const json::Value& object) {
-  cluster::api::WriteRequest request;
-  Write& write = *request.add_writes() =
-      engine::Order::On(object, verb,
-                        verb == Write::VERB_DELETE ? json::Value() : object,
-                        nullptr, "")
-          .write;
-  write.mutable_preconditions()->clear_resource_version();
-  write.set_field_manager("trimtab");
-  return cluster::WriteOne(session.cluster(), request, {}).status();
-}
-
 // Unlike an apply, it keeps what an earlier join set: a lost label would move
 // copies.
 absl::Status Merge(Session& session, const json::Value& object) {
-  absl::Status status = Send(session, Write::VERB_CREATE, object);
+  absl::Status status = session.Send(Write::VERB_CREATE, object);
   return absl::IsAlreadyExists(status)
-             ? Send(session, Write::VERB_MERGE_PATCH, object)
+             ? session.Send(Write::VERB_MERGE_PATCH, object)
              : status;
-}
-
-absl::Status Remove(Session& session, const json::Value& object) {
-  absl::Status status = Send(session, Write::VERB_DELETE, object);
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
 absl::StatusOr<std::string> ClusterId(Session& session) {
@@ -266,10 +248,13 @@ class Joining {
     ABSL_RETURN_IF_ERROR(CheckNameIsOurs(hub_id));
     ABSL_RETURN_IF_ERROR(EnsureNamespace(kAccountNamespace));
     const std::string name = AccountName();
-    json::Value account = Make({"v1", "ServiceAccount"}, kAccountNamespace, name);
+    json::Value account =
+        Make({"v1", "ServiceAccount"}, kAccountNamespace, name);
     if (replacing_) {
-      ABSL_RETURN_IF_ERROR(Remove(*member_, Make({"v1", "Secret"}, kAccountNamespace, name)));
-      deeds_.emplace_back("Revoked the token of the hub that this one replaces.");
+      ABSL_RETURN_IF_ERROR(
+          member_->Remove(Make({"v1", "Secret"}, kAccountNamespace, name)));
+      deeds_.emplace_back(
+          "Revoked the token of the hub that this one replaces.");
     }
     json::Ensure(account, {"metadata", "annotations"}) = {
         {kHubIdAnnotation, hub_id}, {kNameAnnotation, name_}};
@@ -341,7 +326,7 @@ absl::Status RemoveAll(Session& session, const Kind& kind,
                        const std::string& ns, const std::string& selector) {
   ABSL_ASSIGN_OR_RETURN(const auto objects, session.List(kind, ns, selector));
   for (const json::Value& object : objects)
-    ABSL_RETURN_IF_ERROR(Remove(session, object));
+    ABSL_RETURN_IF_ERROR(session.Remove(object));
   return absl::OkStatus();
 }
 
@@ -370,8 +355,11 @@ absl::StatusOr<Deeds> Leave(Session& hub, const MemberAccess& access,
              absl::StrCat("trimtab-", hub_name)));
     ABSL_ASSIGN_OR_RETURN(const std::string hub_id, ClusterId(hub));
     const json::Value& notes = json::At(account, {"metadata", "annotations"});
-    if (!account.is_null() && (json::StringAt(notes, {kNameAnnotation}) != access.name || json::StringAt(notes, {kHubIdAnnotation}) != hub_id)) {
-      deeds.emplace_back("The account on it serves another name or another hub, and stays.");
+    if (!account.is_null() &&
+        (json::StringAt(notes, {kNameAnnotation}) != access.name ||
+         json::StringAt(notes, {kHubIdAnnotation}) != hub_id)) {
+      deeds.emplace_back(
+          "The account on it serves another name or another hub, and stays.");
     } else {
       for (const Kind& kind :
            {Kind{kRbac, "ClusterRoleBinding"}, Kind{kRbac, "RoleBinding"},
@@ -384,15 +372,23 @@ absl::StatusOr<Deeds> Leave(Session& hub, const MemberAccess& access,
     }
   }
   const std::string& ns = hub.options().suite_namespace;
-  ABSL_RETURN_IF_ERROR(RemoveAll(hub, {"v1", "ConfigMap"}, ns, absl::StrCat(cluster::kMemberLabel, "=", access.name)));
-  if (const int64_t count = json::IntAt(entry, {"status", "tombstones", "count"}); count > 0) {
-    deeds.push_back(absl::StrCat("The copies of ", count, " Propagations were still to be removed, and now stay: ",
-        absl::StrJoin(json::StringsAt(entry, {"status", "tombstones", "propagations"}), "; ")));
+  ABSL_RETURN_IF_ERROR(
+      RemoveAll(hub, {"v1", "ConfigMap"}, ns,
+                absl::StrCat(cluster::kMemberLabel, "=", access.name)));
+  if (const int64_t count =
+          json::IntAt(entry, {"status", "tombstones", "count"});
+      count > 0) {
+    deeds.push_back(absl::StrCat(
+        "The copies of ", count,
+        " Propagations were still to be removed, and now stay: ",
+        absl::StrJoin(
+            json::StringsAt(entry, {"status", "tombstones", "propagations"}),
+            "; ")));
   }
   // Any other Secret is the user's own.
   ABSL_RETURN_IF_ERROR(
-      Remove(hub, Make({"v1", "Secret"}, ns, "trimtab-member-" + access.name)));
-  ABSL_RETURN_IF_ERROR(Remove(hub, entry));
+      hub.Remove(Make({"v1", "Secret"}, ns, "trimtab-member-" + access.name)));
+  ABSL_RETURN_IF_ERROR(hub.Remove(entry));
   deeds.insert(
       deeds.begin(),
       absl::StrCat(access.name, " has left. Its copies stay, with the label ",

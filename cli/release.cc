@@ -1,6 +1,7 @@
 // trimtab release KIND/NAME
 #include <set>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -9,7 +10,6 @@
 #include "cli/family.h"
 #include "cli/summary.h"
 #include "libs/cluster/membership.h"
-#include "libs/engine/writer.h"
 
 namespace trimtab::cli {
 namespace {
@@ -48,7 +48,8 @@ bool IsPropagation(const engine::ObjectId& id) {
 
 // Has the federation service write tombstones for the members, in place of
 // waiting.
-absl::StatusOr<json::Value> Abandon(Session& session, const engine::Parent& parent,
+absl::StatusOr<json::Value> Abandon(Session& session,
+                                    const engine::Parent& parent,
                                     const Options& options) {
   if (!IsPropagation(parent.id()))
     return absl::InvalidArgumentError(
@@ -57,13 +58,24 @@ absl::StatusOr<json::Value> Abandon(Session& session, const engine::Parent& pare
       json::StringAt(parent.object(),
                      {"metadata", "annotations", cluster::kAbandonAnnotation}),
       ',', absl::SkipEmpty());
-  const json::Value inventory = json::Parse(json::StringAt(parent.object(), {"metadata", "annotations", cluster::kInventoryAnnotation})).value_or(nullptr);
+  const json::Value inventory =
+      json::Parse(
+          json::StringAt(parent.object(), {"metadata", "annotations",
+                                           cluster::kInventoryAnnotation}))
+          .value_or(nullptr);
   for (const std::string& member : options.members) {
-    const json::Array& entries = json::ArrayAt(parent.object(), {"status", "members"});
-    const auto* entry = std::ranges::find(entries, member, [](const json::Value& it) { return json::StringAt(it, {"name"}); });
-    if (parent.deleting() ? json::At(inventory, {"members", member}).is_null()
-                          : entry == entries.end() || json::StringAt(*entry, {"reason"}) != "RemovalPending") {
-      return absl::FailedPreconditionError(absl::StrCat(parent.id().ToString(), " does not wait to remove copies from ", member));
+    const json::Array& entries =
+        json::ArrayAt(parent.object(), {"status", "members"});
+    const auto* entry = std::ranges::find(
+        entries, member,
+        [](const json::Value& it) { return json::StringAt(it, {"name"}); });
+    if (parent.deleting()
+            ? json::At(inventory, {"members", member}).is_null()
+            : entry == entries.end() ||
+                  json::StringAt(*entry, {"reason"}) != "RemovalPending") {
+      return absl::FailedPreconditionError(
+          absl::StrCat(parent.id().ToString(),
+                       " does not wait to remove copies from ", member));
     }
     members.insert(member);
   }
@@ -87,31 +99,18 @@ absl::StatusOr<json::Value> Release(Session& session, const Options& options) {
     return absl::FailedPreconditionError(
         parent.id().ToString() + " is not being deleted: delete it first");
   }
-  json::Array removed;
-  json::Array others;
-  for (const json::Value& each :
-       json::ArrayAt(parent.object(), {"metadata", "finalizers"})) {
-    (json::StringAt(each, {}).starts_with("trimtab.io/") ? removed : others)
-        .push_back(each);
-  }
   json::Array notes;
   const json::Array left = LeftBehind(session, parent, notes);
   if (IsPropagation(parent.id()))
     notes.emplace_back(
         "its copies stay on the members for good; with --member, they go when "
         "the member is back");
-  if (!removed.empty()) {
-    json::Value patch;
-    json::Ensure(patch, {"metadata", "finalizers"}) = others;
-    cluster::api::WriteRequest request;
-    *request.add_writes() =
-        engine::Order::On(parent.object(),
-                          cluster::api::Write::VERB_MERGE_PATCH, patch, nullptr,
-                          "")
-            .write;
-    request.mutable_writes(0)->set_dry_run(options.dry_run);
-    ABSL_RETURN_IF_ERROR(
-        cluster::WriteOne(session.cluster(), request, {}).status());
+  ABSL_ASSIGN_OR_RETURN(const json::Array removed,
+                        session.Unfinalize(parent.object(), options.dry_run));
+  json::Array others;
+  for (const json::Value& each :
+       json::ArrayAt(parent.object(), {"metadata", "finalizers"})) {
+    if (!absl::c_linear_search(removed, each)) others.push_back(each);
   }
   return json::Value{{"object", parent.id().ToString()},
                      {"dryRun", options.dry_run},

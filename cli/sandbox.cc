@@ -38,6 +38,19 @@ void Step(std::string_view what) {
   std::cout << "==> " << what << "\n" << std::flush;
 }
 
+// Returns the Controller of Websites.
+absl::StatusOr<json::Value> StartExamples(const sandbox::Suite& suite) {
+  if (sandbox::IsPackage(suite.root())) {
+    Step("Starting the Website reconciler, and creating a Website");
+    return sandbox::StartPackagedWebsites(suite);
+  }
+  Step("Starting examples/unique_hosts/handler.py, an admission hook");
+  ABSL_RETURN_IF_ERROR(sandbox::StartUniqueHosts(suite));
+  Step("Starting examples/website/reconciler.py, and creating a Website");
+  ABSL_RETURN_IF_ERROR(sandbox::StartWebsiteReconciler(suite));
+  return sandbox::WebsiteController(suite);
+}
+
 absl::Status ShowWebsite(const sandbox::Suite& suite) {
   sandbox::ControlPlane& plane = suite.plane();
   // A second `up` keeps what the user has made of it.
@@ -115,12 +128,7 @@ absl::Status Up(const Options& options) {
   ABSL_RETURN_IF_ERROR(plane->StartControllerManager());
   for (const char* service : kServices)
     ABSL_RETURN_IF_ERROR(suite.Start({service}));
-  Step("Starting examples/unique_hosts/handler.py, an admission hook");
-  ABSL_RETURN_IF_ERROR(sandbox::StartUniqueHosts(suite));
-  Step("Starting examples/website/reconciler.py, and creating a Website");
-  ABSL_RETURN_IF_ERROR(sandbox::StartWebsiteReconciler(suite));
-  ABSL_ASSIGN_OR_RETURN(const json::Value controller,
-                        sandbox::WebsiteController(suite));
+  ABSL_ASSIGN_OR_RETURN(const json::Value controller, StartExamples(suite));
   ABSL_RETURN_IF_ERROR(plane->Apply(json::Serialize(controller)));
   ABSL_RETURN_IF_ERROR(ShowWebsite(suite));
   const int members =

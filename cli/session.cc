@@ -91,15 +91,52 @@ void Session::Print(const json::Value& report,
   std::cout << Printable(to_text(report));
 }
 
-absl::Status Session::Patch(const json::Value& object,
-                            const json::Value& patch) {
+absl::Status Session::Write(const json::Value& object,
+                            cluster::api::Write::Verb verb,
+                            const json::Value& body) {
   cluster::api::WriteRequest request;
   cluster::api::Write& write = *request.add_writes() =
+      engine::Order::On(object, verb, body, nullptr, "").write;
+  write.mutable_preconditions()->clear_resource_version();
+  write.set_field_manager("trimtab");
+  return cluster::WriteOne(cluster_, request, {}).status();
+}
+
+absl::Status Session::Patch(const json::Value& object,
+                            const json::Value& patch) {
+  return Write(object, cluster::api::Write::VERB_MERGE_PATCH, patch);
+}
+
+absl::Status Session::Send(cluster::api::Write::Verb verb,
+                           const json::Value& object) {
+  return Write(object, verb, object);
+}
+
+absl::Status Session::Remove(const json::Value& object) {
+  absl::Status status =
+      Write(object, cluster::api::Write::VERB_DELETE, nullptr);
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+absl::StatusOr<json::Array> Session::Unfinalize(const json::Value& object,
+                                                bool dry_run) {
+  json::Array removed;
+  json::Array others;
+  for (const json::Value& each :
+       json::ArrayAt(object, {"metadata", "finalizers"}))
+    (json::StringAt(each, {}).starts_with("trimtab.io/") ? removed : others)
+        .push_back(each);
+  if (removed.empty()) return removed;
+  json::Value patch;
+  json::Ensure(patch, {"metadata", "finalizers"}) = std::move(others);
+  cluster::api::WriteRequest request;
+  *request.add_writes() =
       engine::Order::On(object, cluster::api::Write::VERB_MERGE_PATCH, patch,
                         nullptr, "")
           .write;
-  write.mutable_preconditions()->clear_resource_version();
-  return cluster::WriteOne(cluster_, request, {}).status();
+  request.mutable_writes(0)->set_dry_run(dry_run);
+  ABSL_RETURN_IF_ERROR(cluster::WriteOne(cluster_, request, {}).status());
+  return removed;
 }
 
 std::string Printable(std::string text) {

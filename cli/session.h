@@ -43,6 +43,16 @@ class Session {
   // A merge patch, which lands on that very object or not at all.
   absl::Status Patch(const json::Value& object, const json::Value& patch);
 
+  // Writes the whole object. If it has a UID, the write lands on that very
+  // object.
+  absl::Status Send(cluster::api::Write::Verb verb, const json::Value& object);
+  // Succeeds if it has gone already.
+  absl::Status Remove(const json::Value& object);
+
+  // Takes Trimtab's finalizers off that very version of it, and returns them.
+  absl::StatusOr<json::Array> Unfinalize(const json::Value& object,
+                                         bool dry_run = false);
+
   // Prints `report` as JSON, or else what `to_text` makes of it.
   void Print(const json::Value& report,
              std::string (*to_text)(const json::Value&)) const;
@@ -56,6 +66,9 @@ class Session {
       : options_(std::move(options)),
         client_(std::move(config)),
         cluster_(client_, {}) {}
+
+  absl::Status Write(const json::Value& object, cluster::api::Write::Verb verb,
+                     const json::Value& body);
 
   const SessionOptions options_;
   kube::Client client_;

@@ -359,8 +359,9 @@ TEST_F(AdmissionFaultTest,
                       "--kubeconfig=" + TheSuite().plane().kubeconfig()});
     return os::Output({std::move(arguments)}).status();
   };
-  ASSERT_OK(helm({"install", "trimtab", TheSuite().root() + "/charts/trimtab",
-                  "--take-ownership", "--force-conflicts"}));
+  ASSERT_OK(helm({"install", "--set=workloads=false", "trimtab",
+                  TheSuite().root() + "/charts/trimtab", "--take-ownership",
+                  "--force-conflicts"}));
   for (const char* ns : {"kube-system", "trimtab-system", "handlers"})
     ASSERT_EVENTUALLY(Exists(absl::StrCat("ServiceAccount/", ns, "/default")),
                       true);

@@ -72,7 +72,9 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
     assert "0 of 1" in admitted
     # A second start keeps the user's objects.
     assert "service/hello" not in shell("./dev up --members 2")
-    federated = shell(ready + "".join(examples(f"docs/{page}.md") for page in ("federation", "members", "versions")))
+    federated = shell(
+        ready + "".join(examples(f"docs/{page}.md") for page in ("federation", "members", "versions"))
+    )
     assert '{"text":"hi"}' in federated
     assert re.search(r"Propagation default/greeting +2 +2/2 +2/2", federated)
     assert re.search(r"member-1 .* env=sandbox,region=eu .* True", federated)

@@ -206,19 +206,25 @@ TEST_F(PropagationFaultsTest, AFormerMemberIsCleanedOnItsReturn) {
               Not(HasSubstr("member-1")));
 }
 
-TEST_F(PropagationFaultsTest, AMemberThatIsChosenAgainMustFirstReplaceItsSuccessor) {
+TEST_F(PropagationFaultsTest,
+       AMemberThatIsChosenAgainMustFirstReplaceItsSuccessor) {
   PropagateReady("p", "{" + Placed({1, 3}) + "}");
   Cut(1);
-  EXPECT_THAT(TrimtabAsAdmin({"release", "propagation/p", "-n", name_, "--member=member-1"}), HasSubstr("does not wait to remove"));
+  EXPECT_THAT(TrimtabAsAdmin({"release", "propagation/p", "-n", name_,
+                              "--member=member-1"}),
+              HasSubstr("does not wait to remove"));
   Propagate("p", "{" + Placed({2, 3}) + "}");
   ASSERT_EVENTUALLY(StandingOf("p", 1), "Unknown 1/1 RemovalPending");
   Propagate("p", "{" + Placed({1, 3}) + "}");
   ASSERT_EVENTUALLY(StandingOf("p", 2), "False 2/2 WaitingForReplacement");
   Propagate("p", "{" + Placed({2, 3}) + "}");
   ASSERT_EVENTUALLY(StandingOf("p", 1), HasSubstr("RemovalPending"));
-  EXPECT_THAT(TrimtabAsAdmin({"release", "propagation/p", "-n", name_, "--member=member-1"}), HasSubstr("A tombstone"));
+  EXPECT_THAT(TrimtabAsAdmin({"release", "propagation/p", "-n", name_,
+                              "--member=member-1"}),
+              HasSubstr("A tombstone"));
   ASSERT_EVENTUALLY(Ready("Propagation/p"), StartsWith("True"));
-  EXPECT_THAT(Field("Propagation/p", "/metadata/annotations"), Not(HasSubstr("member-1")));
+  EXPECT_THAT(Field("Propagation/p", "/metadata/annotations"),
+              Not(HasSubstr("member-1")));
   Mend(1);
   ASSERT_EVENTUALLY(On(1).Exists("ConfigMap/p"), false);
 }

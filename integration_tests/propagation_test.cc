@@ -175,8 +175,10 @@ TEST_F(PropagationTest,
 TEST_F(PropagationTest, AnOrphaningDeleteHoldsWhileTheServiceIsDown) {
   PropagateReady("p");
   Kill("federation");
-  ASSERT_OK(TheSuite().plane().Kubectl({"-n", name_, "delete", "propagation/p", "--cascade=orphan", "--wait=false"}));
-  ASSERT_EVENTUALLY(Field("Propagation/p", "/metadata/finalizers"), Not(HasSubstr("orphan")));
+  ASSERT_OK(TheSuite().plane().Kubectl({"-n", name_, "delete", "propagation/p",
+                                        "--cascade=orphan", "--wait=false"}));
+  ASSERT_EVENTUALLY(Field("Propagation/p", "/metadata/finalizers"),
+                    Not(HasSubstr("orphan")));
   RestartFederation();
   ASSERT_EVENTUALLY(Exists("Propagation/p"), false);
   EXPECT_TRUE(On(1).Exists("ConfigMap/p"));
@@ -184,7 +186,9 @@ TEST_F(PropagationTest, AnOrphaningDeleteHoldsWhileTheServiceIsDown) {
 
 TEST_F(PropagationTest, ACopyIsRemovedEvenIfItsVersionWasMistyped) {
   PropagateReady("p");
-  Propagate("p", "{resources: [{apiVersion: v2, kind: ConfigMap, metadata: {name: p}}]}");
+  Propagate(
+      "p",
+      "{resources: [{apiVersion: v2, kind: ConfigMap, metadata: {name: p}}]}");
   ASSERT_EVENTUALLY(StandingOf("p", 1), "False 1/1 KindNotServed");
   Delete("Propagation/p");
   ASSERT_EVENTUALLY(Exists("Propagation/p"), false);
@@ -192,13 +196,15 @@ TEST_F(PropagationTest, ACopyIsRemovedEvenIfItsVersionWasMistyped) {
 }
 
 TEST_F(PropagationTest, ANamespaceStaysForWhatIsStillWantedOrRetainedInIt) {
-  TheMember(3).Join({"--grant", name_ + "/deployer", "--role=cluster-admin", "--cluster-wide"});
+  TheMember(3).Join({"--grant", name_ + "/deployer", "--role=cluster-admin",
+                     "--cluster-wide"});
   const auto propagate = [&](const std::string& more) {
     Apply(R"({kind: ClusterPropagation, metadata: {name: $N}, spec: {
       serviceAccount: {namespace: $N, name: deployer}, placement: {clusters: [{name: member-3}]}, resources: [
       {apiVersion: v1, kind: ConfigMap, metadata: {name: m, namespace: $N-a}},
       {apiVersion: v1, kind: ConfigMap, metadata: {name: m, namespace: $N-b, annotations: {trimtab.io/retain: 'true'}}},
-      {apiVersion: v1, kind: Namespace, metadata: {name: $N-b}})" + more + "]}}");
+      {apiVersion: v1, kind: Namespace, metadata: {name: $N-b}})" +
+          more + "]}}");
     ASSERT_EVENTUALLY(Ready("ClusterPropagation/$N"), StartsWith("True"));
   };
   propagate(", {apiVersion: v1, kind: Namespace, metadata: {name: $N-a}}");
@@ -343,7 +349,9 @@ TEST_F(PropagationTest, ItHasOnlyTheRightsThatTheMemberGivesItsAccount) {
 
 TEST_F(PropagationTest, ANamespaceThatTakesTheAccountAlongStillLosesItsCopies) {
   PropagateReady("p");
-  PropagateReady("kept", "{resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {trimtab.io/retain: 'true'}}}]}");
+  PropagateReady("kept",
+                 "{resources: [{apiVersion: v1, kind: ConfigMap, metadata: "
+                 "{name: kept, annotations: {trimtab.io/retain: 'true'}}}]}");
   Kill("federation");
   Delete("Namespace/$N");
   ASSERT_EVENTUALLY(Exists("ServiceAccount/deployer"), false);

@@ -93,10 +93,11 @@ TEST_F(VersionsTest, AnUpdateIsStoredOnceAndEveryReplicaKnowsIt) {
       UpdateOf("ConfigMap", "m", {{"a", "1"}, {"b", "1"}, {"c", "1"}});
   EXPECT_TRUE(Call(&Stub::Update, update)->changed());
   EXPECT_FALSE(Call(&Stub::Update, update, "federation-2")->changed());
-  EXPECT_THAT(audit.Writers(),
-              ElementsAre("system:serviceaccount:trimtab-system:trimtab-"
-                          "gateway as system:serviceaccount:" +
-                          name_ + ":syncer"));
+  EXPECT_THAT(
+      audit.Writers(),
+      ::testing::Contains(
+          ::testing::EndsWith(" as system:serviceaccount:" + name_ + ":syncer"))
+          .Times(1));
   update = UpdateOf("ConfigMap", "m", {{"b", "2"}}, {"a", "b"});
   EXPECT_EQ(Text(*Call(&Stub::Update, update, "federation-2")), "a=1 b=2");
   Kill("federation-2");

@@ -209,6 +209,8 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
        "{writes: [{verb: VERB_DELETE, name: site, " + site + "}]}"},
       {gateway + "Describe", "{kind: {apiVersion: v1, kind: Pod}}"},
       {gateway + "Abandon", "{finalizer: trimtab.io/websites, " + site + "}"},
+      {gateway + "Probe", "{cluster: any}"},
+      {gateway + "Survey", "{cluster: any}"},
       {orchestrator + "ListControllers", "{}"},
       {orchestrator + "StartController", "{name: websites}"},
       {orchestrator + "StopController", "{name: websites}"},

@@ -270,12 +270,14 @@ void Controller::Visit(const std::string& key) {
                 term_.get_token());
   mutex_.unlock();
 
+  const absl::Time start = os::Monotonic();
   json::Arena arena(32768);
   PassResult result =
       RunPass({spec_, views_, needs_, brake_, *reconciler_, writer, arena},
               hints, *parent);
 
   const absl::MutexLock lock(mutex_);
+  report_.time_in_passes += os::Monotonic() - start;
   if (!result.problem.ok()) tracker.hints.child_gone |= hints.child_gone;
   Conclude(key, tracker, std::move(result), writer);
 }

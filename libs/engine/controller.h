@@ -39,6 +39,7 @@ class Controller {
     uint64_t passes = 0;
     uint64_t failed_passes = 0;
     uint64_t writes = 0;
+    absl::Duration time_in_passes;
     std::string last_error;
     absl::Time last_error_time;
   };

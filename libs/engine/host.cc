@@ -65,6 +65,11 @@ void CollectController(const std::string& name, const Controller& controller,
   gauge("parents", "Objects of its parent kind.", report.parents);
   gauge("busy_parents", "Parents that wait for a worker or are with one.",
         report.busy);
+  gauge("queue_depth", "Parents that wait for a worker.", report.queued);
+  gauge("workers", "Passes that may run at once.", controller.spec().workers);
+  samples.Counter("trimtab_controller_pass_seconds_total",
+                  "Time spent in passes.", labels,
+                  absl::ToDoubleSeconds(report.time_in_passes));
   gauge("failing_parents", "Parents whose last pass failed.", report.failing);
   counter("passes_total", "Passes over a parent.", report.passes);
   counter("failed_passes_total", "Passes that failed.", report.failed_passes);

@@ -109,7 +109,9 @@ absl::StatusOr<Value> Operand(Value& target, const Value& operation,
   if (source == nullptr)
     return absl::InvalidArgumentError("nothing is at its `from`");
   Measure(*source, carried);
-  if (carried > kMaxCarriedBytes) return absl::InvalidArgumentError("the patch copies and moves more than 4 MiB");
+  if (carried > kMaxCarriedBytes)
+    return absl::InvalidArgumentError(
+        "the patch copies and moves more than 4 MiB");
   if (op == "copy") return *source;
   if (StringAt(operation, {"path"}).starts_with(absl::StrCat(from, "/")))
     return absl::InvalidArgumentError("a value cannot move into itself");

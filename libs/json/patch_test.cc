@@ -62,7 +62,10 @@ TEST(PatchTest, GrowthIsBounded) {
         "{op: move, from: /n, path: /o},";
   }
   EXPECT_THAT(Patched(doubling), HasSubstr("4 MiB"));
-  EXPECT_THAT(Patched("{op: add, path: /l/-, value: " + std::string(500'000, 'x') + "}," + doubling.substr(0, 10 * doubling.size() / 300)), HasSubstr("4 MiB"));
+  EXPECT_THAT(
+      Patched("{op: add, path: /l/-, value: " + std::string(500'000, 'x') +
+              "}," + doubling.substr(0, 10 * doubling.size() / 300)),
+      HasSubstr("4 MiB"));
   EXPECT_THAT(Patched(nesting), HasSubstr("nested too deeply"));
 }
 

@@ -28,7 +28,7 @@ absl::StatusOr<json::Value> Review(Client& client, const std::string& path,
 
 absl::Status Denial(const std::string& user, const Access& access) {
   return absl::PermissionDeniedError(absl::StrCat(
-      user, " cannot ", access.verb, " ", access.resource,
+      user, " cannot ", access.verb, " ", access.path, access.resource,
       access.group.empty() ? "" : ".", access.group,
       access.name.empty() ? "" : " \"" + access.name + "\"",
       access.ns.empty() ? " cluster-wide" : " in namespace " + access.ns));
@@ -96,15 +96,20 @@ absl::StatusOr<ServiceAccount> Reviews::Authenticate(
     ABSL_ASSIGN_OR_RETURN(
         const json::Value status,
         Review(client_, "/apis/authentication.k8s.io/v1/tokenreviews",
-               {{"token", token}, {"audiences", json::Array{audience}}}));
+               {{"token", token},
+                {"audiences", json::Array(audience.empty() ? 0 : 1,
+                                          json::Value(audience))}}));
     std::string user(json::StringAt(status, {"user", "username"}));
     // An authenticator that ignores audiences does not echo ours.
     if (json::BoolAt(status, {"authenticated"}) &&
-        absl::c_linear_search(json::ArrayAt(status, {"audiences"}),
-                              json::Value(audience)) &&
+        (audience.empty() ||
+         absl::c_linear_search(json::ArrayAt(status, {"audiences"}),
+                               json::Value(audience))) &&
         ServiceAccount::FromUser(user)) {
       return user;
     }
+    if (audience.empty())
+      return absl::UnauthenticatedError("not a valid ServiceAccount token");
     return absl::UnauthenticatedError(absl::StrCat(
         "not a valid ServiceAccount token for the audience \"", audience,
         "\"; make one with: kubectl create token NAME --audience ", audience));
@@ -123,14 +128,18 @@ absl::Status Reviews::AuthorizeUser(const std::string& user,
       groups.emplace_back("system:serviceaccounts");
       groups.emplace_back("system:serviceaccounts:" + account->ns);
     }
-    const json::Value spec = {{"user", user},
-                              {"groups", groups},
-                              {"resourceAttributes",
-                               {{"verb", access.verb},
-                                {"group", access.group},
-                                {"resource", access.resource},
-                                {"namespace", access.ns},
-                                {"name", access.name}}}};
+    json::Value spec = {{"user", user}, {"groups", groups}};
+    if (access.path.empty()) {
+      json::Ensure(spec, {"resourceAttributes"}) = {
+          {"verb", access.verb},
+          {"group", access.group},
+          {"resource", access.resource},
+          {"namespace", access.ns},
+          {"name", access.name}};
+    } else {
+      json::Ensure(spec, {"nonResourceAttributes"}) = {{"verb", access.verb},
+                                                       {"path", access.path}};
+    }
     ABSL_ASSIGN_OR_RETURN(
         const json::Value status,
         Review(client_, "/apis/authorization.k8s.io/v1/subjectaccessreviews",
@@ -141,8 +150,8 @@ absl::Status Reviews::AuthorizeUser(const std::string& user,
   // Only the last two parts come from a caller, and the length parts them.
   return accesses_
       .Get(absl::StrCat(user, " ", access.verb, " ", access.group, " ",
-                        access.resource, " ", access.ns.size(), " ", access.ns,
-                        access.name),
+                        access.path, access.resource, " ", access.ns.size(),
+                        " ", access.ns, access.name),
            ask)
       .status();
 }

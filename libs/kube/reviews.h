@@ -19,6 +19,7 @@ struct Access {
   std::string resource;
   std::string ns;    // Empty for all namespaces.
   std::string name;  // Empty for any name.
+  std::string path;  // In place of the last four: a URL that is no resource.
 };
 
 // A new token of `account`. An empty `audience` is the API server's own.
@@ -54,7 +55,8 @@ class Reviews {
   Reviews(Client& client, absl::Duration life)
       : client_(client), tokens_(life), accesses_(life) {}
 
-  // Unauthenticated unless it is a ServiceAccount's token for `audience`.
+  // Unauthenticated unless it is a ServiceAccount's token for `audience` or, if
+  // that is empty, for the API server.
   absl::StatusOr<ServiceAccount> Authenticate(const std::string& token,
                                               const std::string& audience);
 

@@ -1,6 +1,7 @@
 #include "libs/kube/transport.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
@@ -27,6 +28,18 @@ std::string Part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
   curl_url_get(url, part, &text, CURLU_DEFAULT_PORT);
   return Adopt(text);
+}
+
+// libcurl's own default lies in the environment that it was built for.
+const std::string& SystemAuthorities() {
+  static const std::string file = []() -> std::string {
+    if (std::string chosen = os::Environment("SSL_CERT_FILE"); !chosen.empty())
+      return chosen;
+    constexpr char kRedHat[] = "/etc/pki/tls/certs/ca-bundle.crt";
+    return access(kRedHat, R_OK) == 0 ? kRedHat
+                                      : "/etc/ssl/certs/ca-certificates.crt";
+  }();
+  return file;
 }
 
 void SetPem(CURL* easy, CURLoption option, const std::string& pem) {
@@ -212,10 +225,10 @@ void Transport::Configure(Exchange::State& state) const {
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
   }
-  if (!config_.ca_pem.empty()) {
-    curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
-    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-  }
+  curl_easy_setopt(
+      easy, CURLOPT_CAINFO,
+      config_.ca_pem.empty() ? SystemAuthorities().c_str() : nullptr);
+  curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   SetPem(easy, CURLOPT_CAINFO_BLOB, config_.ca_pem);
   SetPem(easy, CURLOPT_SSLCERT_BLOB, state.credential->certificate_pem);
   SetPem(easy, CURLOPT_SSLKEY_BLOB, state.credential->key_pem);

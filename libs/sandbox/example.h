@@ -20,6 +20,9 @@ absl::Status StartWebsiteReconciler(const Suite& suite,
 // The example's Controller, with the address of that process.
 absl::StatusOr<json::Value> WebsiteController(const Suite& suite);
 
+// Starts the tarball's compiled reconciler, and returns the Controller for it.
+absl::StatusOr<json::Value> StartPackagedWebsites(const Suite& suite);
+
 // Runs a file below the suite's root, with the SDK at hand.
 os::Command PythonProgram(const Suite& suite, const std::string& file);
 

@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kTrustFile[] = "trimtab-ca.crt";
+constexpr char kRenderedChart[] = "/charts/sandbox.yaml";
 
 // An object in the suite's namespace, as "RESOURCE/NAME".
 absl::StatusOr<json::Value> Read(ControlPlane& plane,
@@ -35,11 +36,18 @@ std::string IdOf(const std::string& service) {
       kTrustDomain);
 }
 
+bool IsPackage(const std::string& root) {
+  std::error_code ignored;
+  return fs::exists(root + kRenderedChart, ignored);
+}
+
 absl::StatusOr<std::string> FindRoot() {
   std::error_code ignored;
+  const fs::path program = fs::read_symlink("/proc/self/exe", ignored);
+  if (std::string above = program.parent_path().parent_path(); IsPackage(above))
+    return above;
   for (const std::string& runfiles :
-       {fs::read_symlink("/proc/self/exe", ignored).string() + ".runfiles",
-        os::Environment("TEST_SRCDIR")}) {
+       {program.string() + ".runfiles", os::Environment("TEST_SRCDIR")}) {
     if (fs::exists(runfiles + "/trimtab/charts", ignored))
       return runfiles + "/trimtab";
   }
@@ -62,9 +70,12 @@ absl::StatusOr<Suite> Suite::Install(ControlPlane& plane,
                                      const std::string& root, Tls tls) {
   ABSL_ASSIGN_OR_RETURN(
       const std::string chart,
-      os::Output({{"helm", "template", "trimtab", root + "/charts/trimtab",
-                   "--namespace", kSuiteNamespace, "--kubeconfig",
-                   plane.kubeconfig()}}));
+      IsPackage(root)
+          ? os::ReadFile(root + kRenderedChart)
+          : os::Output(
+                {{"helm", "template", "trimtab", root + "/charts/trimtab",
+                  "--set=workloads=false", "--namespace", kSuiteNamespace,
+                  "--kubeconfig", plane.kubeconfig()}}));
   Suite suite(plane, root, tls);
   std::string first = absl::StrCat(
       "apiVersion: v1\nkind: Namespace\nmetadata: {name: ", kSuiteNamespace,

@@ -81,7 +81,10 @@ class Suite {
 // Writes what the suite in `folder` trusts now to a file, and returns its path.
 absl::StatusOr<std::string> SaveTrust(const Folder& folder);
 
-// The root that Bazel lays out for the running program or test.
+// Whether `root` is that of the tarball, which needs neither Helm nor Python.
+bool IsPackage(const std::string& root);
+
+// That root, or the one that Bazel lays out for the running program or test.
 absl::StatusOr<std::string> FindRoot();
 
 }  // namespace trimtab::sandbox

@@ -56,6 +56,9 @@ void ServiceOptions::AddTo(Flags& flags) {
   flags.Add("--listen", listen, "Address for gRPC, always with TLS");
   flags.Add("--http-listen", http_listen,
             "IP:PORT for /healthz, /readyz and /metrics");
+  flags.Add("--metrics-listen", metrics_listen,
+            "IP:PORT. If set, /metrics is served here alone, with TLS, to "
+            "those whom RBAC lets get it");
   flags.Add("--certificates", certificates,
             "HOST:PORT. Default: the Service trimtab-certificates");
   flags.Add("--token-file", token_file,
@@ -105,6 +108,14 @@ int Service::Main(const std::string& name, int argc, char** argv, Flags& flags,
         const auto http,
         HttpServer::Start(options.http_listen,
                           std::bind_front(&Service::Answer, &service)));
+    std::unique_ptr<HttpServer> scrapes;
+    if (!options.metrics_listen.empty()) {
+      ABSL_ASSIGN_OR_RETURN(
+          scrapes, HttpServer::Start(
+                       options.metrics_listen,
+                       std::bind_front(&Service::AnswerScrape, &service),
+                       [&] { return service.identity_->material()->pair; }));
+    }
     absl::Status result = body(service);
     restart = service.restart_;
     return result;
@@ -145,14 +156,42 @@ std::string Service::AddressOf(const std::string& service) const {
   return absl::StrCat("trimtab-", service, ".", options_.ns, ".svc:9443");
 }
 
-HttpServer::Reply Service::Answer(std::string_view path) {
+HttpServer::Reply Service::RenderMetrics() {
   const absl::MutexLock lock(state_mutex_);
-  if (path == "/metrics" && collecting_) return {200, metrics_.Render()};
-  if (path == "/healthz" || (path == "/readyz" && readiness_.ok()))
-    return {200, "ok\n"};
-  if (path != "/readyz" && path != "/metrics")
-    return {404, "try /healthz, /readyz or /metrics\n"};
+  if (collecting_) return {200, metrics_.Render()};
   return {503, absl::StrCat(readiness_.message(), "\n")};
+}
+
+HttpServer::Reply Service::Answer(std::string_view path, std::string_view) {
+  if (path == "/metrics" && options_.metrics_listen.empty())
+    return RenderMetrics();
+  if (path == "/healthz") return {200, "ok\n"};
+  if (path != "/readyz") {
+    return {404,
+            options_.metrics_listen.empty()
+                ? "try /healthz, /readyz or /metrics\n"
+                : "try /healthz or /readyz; /metrics has a port of its own\n"};
+  }
+  const absl::MutexLock lock(state_mutex_);
+  if (readiness_.ok()) return {200, "ok\n"};
+  return {503, absl::StrCat(readiness_.message(), "\n")};
+}
+
+HttpServer::Reply Service::AnswerScrape(std::string_view path,
+                                        std::string_view token) {
+  if (path != "/metrics") return {404, "try /metrics\n"};
+  if (token.empty()) return {401, "send a ServiceAccount token\n"};
+  // Prometheus sends its pod's usual token, which is for the API server.
+  const auto caller = reviews_.Authenticate(std::string(token), "");
+  const absl::Status verdict =
+      caller.ok()
+          ? reviews_.Authorize(*caller, {.verb = "get", .path = "/metrics"})
+          : caller.status();
+  if (verdict.ok()) return RenderMetrics();
+  return {absl::IsUnauthenticated(verdict)    ? 401
+          : absl::IsPermissionDenied(verdict) ? 403
+                                              : 503,
+          absl::StrCat(verdict.message(), "\n")};
 }
 
 void Service::SetState(absl::Status readiness, bool collecting) {

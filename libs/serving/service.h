@@ -30,6 +30,7 @@ struct ServiceOptions {
 
   std::string listen = "[::]:9443";
   std::string http_listen = "0.0.0.0:8080";
+  std::string metrics_listen;
   std::string certificates;
   std::string token_file = "/var/run/trimtab/token";
   std::string tls_dir;
@@ -98,7 +99,9 @@ class Service {
  private:
   Service(ServiceOptions options, kube::Config config);
 
-  HttpServer::Reply Answer(std::string_view path);
+  HttpServer::Reply Answer(std::string_view path, std::string_view token);
+  HttpServer::Reply AnswerScrape(std::string_view path, std::string_view token);
+  HttpServer::Reply RenderMetrics();
   void SetState(absl::Status readiness, bool collecting);
 
   const ServiceOptions options_;

@@ -45,12 +45,20 @@ void CollectStatuses(const engine::Controller& authorities,
                   {{"authority", std::string(authority->name())}}, laggards);
   }
   for (const store::ObjectPtr& certificate : certificates.parents()) {
+    const std::string text = certificate->Text();
+    const prometheus::Labels labels = {
+        {"namespace", std::string(certificate->ns())},
+        {"name", std::string(certificate->name())}};
     for (const std::string& time :
-         json::ScalarsAt(certificate->Text(), {"status", "notAfter"})) {
+         json::ScalarsAt(text, {"status", "notAfter"})) {
       samples.Gauge("trimtab_certificate_expiry_timestamp_seconds",
-                    "When the leaf in a Certificate's Secret expires.",
-                    {{"namespace", std::string(certificate->ns())},
-                     {"name", std::string(certificate->name())}},
+                    "When the leaf in a Certificate's Secret expires.", labels,
+                    Seconds(engine::TimeOf(time)));
+    }
+    for (const std::string& time :
+         json::ScalarsAt(text, {"status", "renewalTime"})) {
+      samples.Gauge("trimtab_certificate_renewal_timestamp_seconds",
+                    "When it is due to be replaced.", labels,
                     Seconds(engine::TimeOf(time)));
     }
   }

@@ -32,7 +32,9 @@ std::string Objection(const Owner& owner, bool adopt, const json::Value& live,
   const Owner holder = Owner::Of(live);
   if (holder == owner) return "";
   if (!holder.name.empty() && !holder.hub.empty())
-    return absl::StrCat("belongs to the ", holder.ToString(), " of the hub ", holder.hub, "; if that has gone, take the trimtab.io labels off the object");
+    return absl::StrCat(
+        "belongs to the ", holder.ToString(), " of the hub ", holder.hub,
+        "; if that has gone, take the trimtab.io labels off the object");
   if (trust.uid == json::StringAt(live, {"metadata", "uid"})) return "";
   for (const json::Value& reference :
        json::ArrayAt(live, {"metadata", "ownerReferences"})) {
@@ -109,14 +111,18 @@ engine::Step PlanCopy(const Owner& owner, bool adopt, const Copy& copy,
 }
 
 bool IsFoundation(const engine::ObjectId& id) {
-  return (id.group.empty() && id.kind == "Namespace") || id.group == "apiextensions.k8s.io";
+  return (id.group.empty() && id.kind == "Namespace") ||
+         id.group == "apiextensions.k8s.io";
 }
 
-bool Carries(const engine::ObjectId& foundation, const engine::ObjectId& other) {
+bool Carries(const engine::ObjectId& foundation,
+             const engine::ObjectId& other) {
   if (!IsFoundation(foundation)) return false;
   // A CRD is named PLURAL.GROUP, and the plural of a kind is not known here.
-  return foundation.group.empty() ? foundation.name == other.ns
-                                  : foundation.name.substr(foundation.name.find('.') + 1) == other.group;
+  return foundation.group.empty()
+             ? foundation.name == other.ns
+             : foundation.name.substr(foundation.name.find('.') + 1) ==
+                   other.group;
 }
 
 json::Value ReleasePatch() {

@@ -26,7 +26,8 @@ Objects ReadObjects(const json::Array& list, std::string_view home) {
 
 std::optional<Inventory> Inventory::Of(const engine::Parent& propagation) {
   const auto stored = json::ParseObject(json::StringAt(
-      propagation.object(), {"metadata", "annotations", cluster::kInventoryAnnotation}));
+      propagation.object(),
+      {"metadata", "annotations", cluster::kInventoryAnnotation}));
   if (!stored.ok()) return std::nullopt;
   Inventory inventory{.objects =
                           ReadObjects(json::ArrayAt(*stored, {"objects"}),

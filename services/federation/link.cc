@@ -145,9 +145,12 @@ Link::Sight Link::Look(Round& round, const Member& member,
     const std::string key = MemberViews::KeyOf(member, account, copy);
     std::shared_ptr<MemberView>& view = views_[key];
     if (view == nullptr) view = std::move(before[key]);
-    if (view == nullptr) view = round.views.Open(member, account, copy, round.key);
+    if (view == nullptr)
+      view = round.views.Open(member, account, copy, round.key);
     if (view == nullptr) {
-      sight.blocked.Update({"TooManyWatches", "the service watches at most 2,048 kinds and namespaces for one account, and 8,192 in all"});
+      sight.blocked.Update({"TooManyWatches",
+                            "the service watches at most 2,048 kinds and "
+                            "namespaces for one account, and 8,192 in all"});
       round.AgainIn(kLongPatience);
       continue;
     }
@@ -294,7 +297,8 @@ std::optional<Trouble> Link::Remove(Round& round, const Member& member,
   // A deletion of the Propagation cannot be taken back.
   const engine::Parent& parent = round.propagation.parent();
   if (!parent.deleting()) errand.generation = parent.generation();
-  if (purpose_.first == Aim::kServe) errand.wanted = round.propagation.objects();
+  if (purpose_.first == Aim::kServe)
+    errand.wanted = round.propagation.objects();
   Dispatch(round, member, std::move(errand));
   return Await(round, member);
 }

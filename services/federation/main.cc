@@ -3,7 +3,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/time/clock.h"
 #include "libs/engine/policy_probe.h"
-#include "libs/engine/problem.h"
+#include "services/federation/collectors.h"
 #include "services/federation/member_clusters.h"
 #include "services/federation/propagations.h"
 #include "services/federation/rpcs.h"
@@ -43,22 +43,7 @@ absl::Status Run(serving::Service& service, const Options& options) {
   MemberViews views(host.gateway(), waker);
   Courier courier(context, inspector);
   service.metrics().Add([&](serving::Samples& samples) {
-    for (const absl::Status& health : views.Health()) {
-      const char* state =
-          health.ok()                                             ? "serving"
-          : engine::ReasonOf(health) == engine::Reason::kStarting ? "starting"
-                                                                  : "failing";
-      samples.Gauge("trimtab_federation_member_watches",
-                    "Watches of copies on members.", {{"state", state}}, 1);
-    }
-    samples.Gauge("trimtab_federation_errands",
-                  "Batches of writes to members that wait or run.", {},
-                  static_cast<double>(courier.load()));
-    const std::shared_ptr<const Members> joined = roster.members();
-    for (const auto& [name, member] : joined == nullptr ? Members() : *joined)
-      samples.Gauge("trimtab_federation_member_ready",
-                    "Whether a member is ready.", {{"member", name}},
-                    member.ready);
+    Collect({context, roster, views, courier, waker}, samples);
   });
 
   const absl::Cleanup stop_controllers = [&] {

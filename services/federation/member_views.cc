@@ -58,7 +58,9 @@ std::string MemberViews::KeyOf(const Member& member,
                                const kube::ServiceAccount& account,
                                const Copy& copy) {
   return absl::StrJoin(
-      std::tie(account.ns, account.name, member.name, member.hub, member.cluster_id, copy.kind.api_version, copy.kind.kind, copy.id.ns),
+      std::tie(account.ns, account.name, member.name, member.hub,
+               member.cluster_id, copy.kind.api_version, copy.kind.kind,
+               copy.id.ns),
       " ");
 }
 
@@ -69,13 +71,17 @@ std::shared_ptr<MemberView> MemberViews::Open(
   {
     const std::string key = KeyOf(member, account, copy);
     const absl::MutexLock lock(mutex_);
-    if (const auto found = views_.find(key); found != views_.end()) view = found->second.lock();
+    if (const auto found = views_.find(key); found != views_.end())
+      view = found->second.lock();
     if (view == nullptr) {
-      std::erase_if(views_, [](const auto& each) { return each.second.expired(); });
+      std::erase_if(views_,
+                    [](const auto& each) { return each.second.expired(); });
       // Keys start with the account and a space, which sorts before "!".
       const std::string prefix = absl::StrCat(account.ns, " ", account.name);
       if (views_.size() >= kMaxViews ||
-          std::distance(views_.lower_bound(prefix), views_.lower_bound(prefix + "!")) >= kMaxViewsOfAnAccount) {
+          std::distance(views_.lower_bound(prefix),
+                        views_.lower_bound(prefix + "!")) >=
+              kMaxViewsOfAnAccount) {
         return nullptr;
       }
       cluster::api::WatchRequest request;

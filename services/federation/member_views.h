@@ -47,8 +47,8 @@ class MemberViews {
                            const kube::ServiceAccount& account,
                            const Copy& copy);
 
-  // Null past a limit, since each has a thread. While the result lives the view runs, and wakes the Propagation `user` when
-  // its health changes.
+  // Null past a limit, since each has a thread. While the result lives the view
+  // runs, and wakes the Propagation `user` when its health changes.
   std::shared_ptr<MemberView> Open(const Member& member,
                                    const kube::ServiceAccount& account,
                                    const Copy& copy, const std::string& user);

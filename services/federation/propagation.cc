@@ -149,8 +149,10 @@ kube::ServiceAccount Propagation::account() const {
 }
 
 std::set<std::string> Propagation::abandoned() const {
-  return absl::StrSplit(json::StringAt(parent_.object(), {"metadata", "annotations", cluster::kAbandonAnnotation}),
-                     absl::ByAnyChar(", "), absl::SkipEmpty());
+  return absl::StrSplit(
+      json::StringAt(parent_.object(),
+                     {"metadata", "annotations", cluster::kAbandonAnnotation}),
+      absl::ByAnyChar(", "), absl::SkipEmpty());
 }
 
 bool Propagation::Selects(const Member& member) const {
@@ -165,7 +167,9 @@ bool Propagation::HasOverride(std::string_view member) const {
       });
 }
 
-absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource, const Member& member, size_t& bytes) const {
+absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource,
+                                            const Member& member,
+                                            size_t& bytes) const {
   Copy copy{.kind = engine::Kind::Of(resource),
             .id = ObjectId::Of(resource),
             .object = resource};
@@ -204,8 +208,11 @@ absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource, const M
       parent_.id().name;
   // Salted, so that equal Secrets cannot be told by their metadata.
   const std::string text = json::SerializeSorted(copy.object);
-  if ((bytes += text.size()) > kMaxRenderedBytes) return Invalid("with their overrides, the resources are larger than 3 MiB");
-  copy.hash = pki::ShortDigest(absl::StrCat(copy.id.kind == "Secret" ? parent_.uid() : "", text, absl::StrJoin(copy.retained, " ")));
+  if ((bytes += text.size()) > kMaxRenderedBytes)
+    return Invalid("with their overrides, the resources are larger than 3 MiB");
+  copy.hash = pki::ShortDigest(
+      absl::StrCat(copy.id.kind == "Secret" ? parent_.uid() : "", text,
+                   absl::StrJoin(copy.retained, " ")));
   json::Ensure(labels, {kContentLabel}) = copy.hash;
   return copy;
 }
@@ -215,9 +222,9 @@ absl::StatusOr<std::vector<Copy>> Propagation::Render(
   std::vector<Copy> copies;
   size_t bytes = 0;
   for (const json::Value& resource : resources_) {
-    ABSL_ASSIGN_OR_RETURN(copies.emplace_back(), RenderOne(resource, member, bytes),
-                          _.SetPrepend()
-                              << ObjectId::Of(resource).ToString() << ": ");
+    ABSL_ASSIGN_OR_RETURN(
+        copies.emplace_back(), RenderOne(resource, member, bytes),
+        _.SetPrepend() << ObjectId::Of(resource).ToString() << ": ");
   }
   return copies;
 }

@@ -84,7 +84,8 @@ class Propagation {
     return json::At(parent_.object(), {"spec"});
   }
   absl::Status Read();
-  absl::StatusOr<Copy> RenderOne(const json::Value& resource, const Member& member, size_t& bytes) const;
+  absl::StatusOr<Copy> RenderOne(const json::Value& resource,
+                                 const Member& member, size_t& bytes) const;
 
   engine::Parent parent_;
   std::vector<json::Value> resources_;

@@ -53,7 +53,8 @@ void PropagationPass::Store(const Inventory& inventory,
   const engine::Parent& parent = propagation_.parent();
   json::Value patch;
   if (inventory != stored_.value_or(Inventory()))
-    json::Ensure(patch, {"metadata", "annotations", cluster::kInventoryAnnotation}) =
+    json::Ensure(patch,
+                 {"metadata", "annotations", cluster::kInventoryAnnotation}) =
         inventory.Serialize(parent.id().ns);
   if (!inventory.members.empty() && !parent.HasFinalizer(spec_.Finalizer())) {
     json::Array finalizers =
@@ -64,10 +65,13 @@ void PropagationPass::Store(const Inventory& inventory,
   // An abandonment is for one removal.
   std::set<std::string> abandoned = propagation_.abandoned();
   if (std::erase_if(abandoned, [&](const std::string& name) {
-        return inventory_.members.contains(name) && !inventory.members.contains(name);
+        return inventory_.members.contains(name) &&
+               !inventory.members.contains(name);
       }) > 0) {
-    json::Ensure(patch, {"metadata", "annotations", cluster::kAbandonAnnotation}) =
-        abandoned.empty() ? json::Value() : json::Value(absl::StrJoin(abandoned, ","));
+    json::Ensure(patch,
+                 {"metadata", "annotations", cluster::kAbandonAnnotation}) =
+        abandoned.empty() ? json::Value()
+                          : json::Value(absl::StrJoin(abandoned, ","));
   }
   if (patch.is_null()) return;
   engine::v1::Patch& own = *reply.add_patches();
@@ -211,12 +215,16 @@ absl::Status PropagationPass::Record(const Inventory& inventory) {
 absl::StatusOr<ReconcileResponse> PropagationPass::Reconcile() {
   if (!propagation_.validity().ok()) {
     memory_.links.clear();
-    return Refusal(propagation_, propagation_.validity().message(), absl::Now());
+    return Refusal(propagation_, propagation_.validity().message(),
+                   absl::Now());
   }
   ReconcileResponse reply;
   inventory_ = PlanInventory(std::move(inventory_), propagation_, joined_);
   if (inventory_.objects.size() > Inventory::kMaxObjects) {
-    return Refusal(propagation_, "over 1,024 objects are in spec.resources or wait for their removal from a member that is away", absl::Now());
+    return Refusal(propagation_,
+                   "over 1,024 objects are in spec.resources or wait for their "
+                   "removal from a member that is away",
+                   absl::Now());
   }
   Store(inventory_, reply);
   if (!reply.patches().empty()) {
@@ -267,9 +275,13 @@ absl::StatusOr<ReconcileResponse> PropagationPass::Reconcile() {
 absl::StatusOr<FinalizeResponse> PropagationPass::Finalize() {
   // The engine sees an orphaning delete only if it runs at that moment.
   if (!memory_.orphaned) {
-    ABSL_ASSIGN_OR_RETURN(memory_.orphaned, parts_.context.versions.IsOrphaned({parts_.context.host.gateway(), stop_}, record_.object()));
+    ABSL_ASSIGN_OR_RETURN(
+        memory_.orphaned,
+        parts_.context.versions.IsOrphaned(
+            {parts_.context.host.gateway(), stop_}, record_.object()));
   }
-  const bool keep = propagation_.keeps_on_delete() || *memory_.orphaned || engine::Record::Of(spec_, propagation_.parent()).orphaning;
+  const bool keep = propagation_.keeps_on_delete() || *memory_.orphaned ||
+                    engine::Record::Of(spec_, propagation_.parent()).orphaning;
   std::vector<std::string> lines;
   for (const auto& [name, uid] : inventory_.members) {
     // One that has left is no longer ours to clean.

@@ -161,8 +161,9 @@ TEST(InventoryTest, AMemberLeavesOnlyByADecisionAndOutagesDecideNothing) {
                     next.members.contains(name));
       ASSERT_EQ(PlanInventory(next, Make(), joined), next);
       json::Value stored = Make().parent().object();
-      json::Ensure(stored, {"metadata", "annotations",
-                            cluster::kInventoryAnnotation}) = next.Serialize("shop");
+      json::Ensure(stored,
+                   {"metadata", "annotations", cluster::kInventoryAnnotation}) =
+          next.Serialize("shop");
       inventory = Inventory::Of(engine::Parent(stored)).value();
       ASSERT_EQ(inventory, next);
     }

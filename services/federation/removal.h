@@ -7,7 +7,8 @@ namespace trimtab::federation {
 
 // Does the errand's removals, and confirms each by a read. `writer` acts on its
 // member, as its account. Blocks.
-void RemoveCopies(const Context& context, const Inspector& inspector, engine::Writer& writer,
-                  const Errand& errand, Outcome& outcome);
+void RemoveCopies(const Context& context, const Inspector& inspector,
+                  engine::Writer& writer, const Errand& errand,
+                  Outcome& outcome);
 
 }  // namespace trimtab::federation

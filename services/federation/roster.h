@@ -17,6 +17,10 @@ class Roster {
   // Null while they cannot be known.
   std::shared_ptr<const Members> members() const;
 
+  std::vector<store::ObjectPtr> objects() const {
+    return view_.InNamespace("");
+  }
+
  private:
   void Refresh();
 

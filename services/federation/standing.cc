@@ -114,9 +114,11 @@ Standing Standing::Before(const Propagation& propagation,
           .evidence_time = text("evidenceTime")};
 }
 
-Standing Standing::Selected(const Propagation& propagation, const std::string& member) {
+Standing Standing::Selected(const Propagation& propagation,
+                            const std::string& member) {
   Standing standing = Before(propagation, member);
-  if (standing.trouble.reason == kWaitingForReplacement || standing.trouble.reason == kRemovalPending) {
+  if (standing.trouble.reason == kWaitingForReplacement ||
+      standing.trouble.reason == kRemovalPending) {
     standing.ready_revision = 0;
     standing.trouble = {};
   }
@@ -200,16 +202,21 @@ void Report(const Propagation& propagation, std::span<const Standing> members,
       reply);
 }
 
-engine::v1::ReconcileResponse Refusal(const Propagation& propagation, std::string_view why, absl::Time now) {
+engine::v1::ReconcileResponse Refusal(const Propagation& propagation,
+                                      std::string_view why, absl::Time now) {
   std::vector<Standing> members;
-  for (const json::Value& entry : json::ArrayAt(propagation.parent().object(), {"status", "members"})) {
-    members.push_back(Standing::Selected(propagation, std::string(json::StringAt(entry, {"name"}))));
-    members.back().SetUnknown({"InvalidSpec", "its copies are left as they are, and not checked"});
+  for (const json::Value& entry :
+       json::ArrayAt(propagation.parent().object(), {"status", "members"})) {
+    members.push_back(Standing::Selected(
+        propagation, std::string(json::StringAt(entry, {"name"}))));
+    members.back().SetUnknown(
+        {"InvalidSpec", "its copies are left as they are, and not checked"});
   }
   engine::v1::ReconcileResponse reply;
   Report(propagation, members, now, reply);
   reply.clear_conditions();
-  for (const char* type : {"Ready", "Applied"}) engine::AddCondition(reply, type, false, "InvalidSpec", why);
+  for (const char* type : {"Ready", "Applied"})
+    engine::AddCondition(reply, type, false, "InvalidSpec", why);
   engine::AddWarning(reply, "InvalidSpec", why);
   return reply;
 }

@@ -41,7 +41,8 @@ struct Standing {
                          const std::string& member);
 
   // The same, but one that had been dropped starts again as a newcomer.
-  static Standing Selected(const Propagation& propagation, const std::string& member);
+  static Standing Selected(const Propagation& propagation,
+                           const std::string& member);
 
   // These three leave alone the revisions that they have no news of.
   void SetReady(int64_t revision);
@@ -64,7 +65,8 @@ std::string AwaitedReplacement(const Propagation& propagation,
                                std::span<const Standing> selected);
 
 // For a spec that cannot be acted on: nothing is known of any member any more.
-engine::v1::ReconcileResponse Refusal(const Propagation& propagation, std::string_view why, absl::Time now);
+engine::v1::ReconcileResponse Refusal(const Propagation& propagation,
+                                      std::string_view why, absl::Time now);
 
 // Sets the reply's status and conditions.
 void Report(const Propagation& propagation, std::span<const Standing> members,

@@ -30,11 +30,13 @@ absl::Status Honour(const SweepParts& parts, const Member& member,
     ABSL_RETURN_IF_ERROR(again.validity());
     if (again.Selects(member)) wanted = again.objects();
   }
-  std::erase_if(tombstone.objects, [&](const auto& it) { return wanted.contains(it.first); });
+  std::erase_if(tombstone.objects,
+                [&](const auto& it) { return wanted.contains(it.first); });
   Errand errand{.member = member.name,
                 .account = tombstone.account,
                 .owner = owner,
-                .removals = tombstone.objects, .wanted = wanted};
+                .removals = tombstone.objects,
+                .wanted = wanted};
   const Trouble trouble =
       RunErrands(parts.context, parts.inspector, {&errand, 1}, stop)[0].trouble;
   if (!trouble.empty()) return absl::FailedPreconditionError(trouble.message);

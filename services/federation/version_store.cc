@@ -133,9 +133,12 @@ absl::StatusOr<v1::DeleteResponse> VersionStore::Delete(
   return v1::DeleteResponse();
 }
 
-absl::StatusOr<bool> VersionStore::IsOrphaned(const Access& access, const v1::Object& object) {
-  ABSL_ASSIGN_OR_RETURN(const json::Value stored, Transaction(*this, access, object).Read());
-  return IsOf(ReadRecord(stored), object) && json::ArrayAt(stored, {"metadata", "ownerReferences"}).empty();
+absl::StatusOr<bool> VersionStore::IsOrphaned(const Access& access,
+                                              const v1::Object& object) {
+  ABSL_ASSIGN_OR_RETURN(const json::Value stored,
+                        Transaction(*this, access, object).Read());
+  return IsOf(ReadRecord(stored), object) &&
+         json::ArrayAt(stored, {"metadata", "ownerReferences"}).empty();
 }
 
 }  // namespace trimtab::federation

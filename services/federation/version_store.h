@@ -34,7 +34,8 @@ class VersionStore {
 
   // Whether the garbage collector has taken the object off its record's owners,
   // as it does for `kubectl delete --cascade=orphan`.
-  absl::StatusOr<bool> IsOrphaned(const Access& access, const v1::Object& object);
+  absl::StatusOr<bool> IsOrphaned(const Access& access,
+                                  const v1::Object& object);
 
  private:
   class Transaction;

@@ -93,12 +93,15 @@ absl::StatusOr<v1::SurveyResponse> SurveyAll(Site& site,
 }
 
 // That a version is not served does not mean that the kind has no objects.
-absl::StatusOr<std::shared_ptr<const kube::Resource>> InAnyVersion(Site& site, const v1::Kind& kind, const std::stop_token& stop) {
+absl::StatusOr<std::shared_ptr<const kube::Resource>> InAnyVersion(
+    Site& site, const v1::Kind& kind, const std::stop_token& stop) {
   auto asked = site.cluster().Resolve(kind, stop);
   if (!absl::IsFailedPrecondition(asked.status())) return asked;
-  ABSL_ASSIGN_OR_RETURN(const auto resources, kube::ListableResources(site.client(), stop));
+  ABSL_ASSIGN_OR_RETURN(const auto resources,
+                        kube::ListableResources(site.client(), stop));
   for (const kube::Resource& resource : resources) {
-    if (resource.kind == kind.kind() && kube::GroupOf(resource.api_version) == kube::GroupOf(kind.api_version()))
+    if (resource.kind == kind.kind() && kube::GroupOf(resource.api_version) ==
+                                            kube::GroupOf(kind.api_version()))
       return std::make_shared<const kube::Resource>(resource);
   }
   return asked;
@@ -144,7 +147,8 @@ absl::StatusOr<v1::ProbeResponse> ProbeMember(Sites& sites,
 absl::StatusOr<v1::SurveyResponse> SurveyMember(
     Site& site, const v1::SurveyRequest& request, const std::stop_token& stop) {
   if (!request.has_kind()) return SurveyAll(site, stop);
-  ABSL_ASSIGN_OR_RETURN(const auto resource, InAnyVersion(site, request.kind(), stop));
+  ABSL_ASSIGN_OR_RETURN(const auto resource,
+                        InAnyVersion(site, request.kind(), stop));
   // This checks the name, and that the namespace fits the kind.
   ABSL_RETURN_IF_ERROR(
       resource->Path(request.namespace_(), request.name()).status());

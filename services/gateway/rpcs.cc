@@ -52,8 +52,9 @@ class Rpcs : public v1::Gateway::CallbackService {
         context, "Describe", request, response,
         [this, request](
             const Caller& caller) -> absl::StatusOr<v1::DescribeResponse> {
-          ABSL_ASSIGN_OR_RETURN(const auto site,
-                                sites_.Visit(request->cluster(), caller.account));
+          ABSL_ASSIGN_OR_RETURN(
+              const auto site,
+              sites_.Visit(request->cluster(), caller.account));
           return site->cluster().Describe(*request, caller.stop);
         });
   }
@@ -94,8 +95,9 @@ class Rpcs : public v1::Gateway::CallbackService {
          request](const Caller& caller) -> absl::StatusOr<v1::SurveyResponse> {
           ABSL_RETURN_IF_ERROR(
               MayInspect(caller, "survey", request->cluster()));
-          ABSL_ASSIGN_OR_RETURN(const auto site,
-                                sites_.Visit(request->cluster(), caller.account));
+          ABSL_ASSIGN_OR_RETURN(
+              const auto site,
+              sites_.Visit(request->cluster(), caller.account));
           return SurveyMember(*site, *request, caller.stop);
         });
   }
@@ -117,15 +119,24 @@ class Rpcs : public v1::Gateway::CallbackService {
                                                const auto& request) {
     return gatekeeper_.Actor(caller.account, request.act_as());
   }
-  // It also waits for the rate limit, before the call takes a place at a member.
-  absl::StatusOr<kube::ServiceAccount> ActorOf(const Caller& caller, const v1::WriteRequest& request) {
-    ABSL_ASSIGN_OR_RETURN(kube::ServiceAccount actor, gatekeeper_.Actor(caller.account, request));
+  // It also waits for the rate limit, before the call takes a place at a
+  // member.
+  absl::StatusOr<kube::ServiceAccount> ActorOf(
+      const Caller& caller, const v1::WriteRequest& request) {
+    ABSL_ASSIGN_OR_RETURN(kube::ServiceAccount actor,
+                          gatekeeper_.Actor(caller.account, request));
     // A request that is refused later should cost nothing.
     const std::string& member = request.cluster();
-    if (request.writes_size() > cluster::kMaxWritesPerBatch || (!member.empty() && !kube::IsDnsLabel(member))) return actor;
-    const int rate = gatekeeper_.HasHighWriteTier(actor) ? rates_.high : rates_.normal;
-    ABSL_ASSIGN_OR_RETURN(const absl::Duration wait,
-          limits_.Reserve(member.empty() ? actor.User() : actor.User() + " on " + member, request.writes_size(), rate, os::Monotonic()));
+    if (request.writes_size() > cluster::kMaxWritesPerBatch ||
+        (!member.empty() && !kube::IsDnsLabel(member)))
+      return actor;
+    const int rate =
+        gatekeeper_.HasHighWriteTier(actor) ? rates_.high : rates_.normal;
+    ABSL_ASSIGN_OR_RETURN(
+        const absl::Duration wait,
+        limits_.Reserve(
+            member.empty() ? actor.User() : actor.User() + " on " + member,
+            request.writes_size(), rate, os::Monotonic()));
     if (wait > absl::ZeroDuration()) os::Sleep(caller.stop, wait);
     return actor;
   }
@@ -149,7 +160,7 @@ class Rpcs : public v1::Gateway::CallbackService {
                                 ActorOf(caller, *request));
           ABSL_ASSIGN_OR_RETURN(const auto site,
                                 sites_.Visit(request->cluster(), actor));
- if (request->act_as().name() == actor.name)
+          if (request->act_as().name() == actor.name)
             return (this->*handle)(*site, actor, *request, caller.stop);
           Request named = *request;
           named.mutable_act_as()->set_namespace_(actor.ns);
@@ -179,7 +190,8 @@ class Rpcs : public v1::Gateway::CallbackService {
     return site.cluster().List(request, stop);
   }
 
-  absl::StatusOr<v1::WriteResponse> DoWrite(Site& site, const kube::ServiceAccount&,
+  absl::StatusOr<v1::WriteResponse> DoWrite(Site& site,
+                                            const kube::ServiceAccount&,
                                             const v1::WriteRequest& request,
                                             const std::stop_token& stop) {
     return site.cluster().Write(request, stop);

@@ -138,7 +138,8 @@ absl::StatusOr<std::shared_ptr<Site>> Sites::Member(const std::string& name,
   return entry->trouble;
 }
 
-absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(const std::string& name, const kube::ServiceAccount& visitor) {
+absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(
+    const std::string& name, const kube::ServiceAccount& visitor) {
   if (name.empty()) return hub_;
   const auto found = Member(name, service_.options().review_period);
   if (absl::IsInvalidArgument(found.status())) return found.status();
@@ -148,12 +149,16 @@ absl::StatusOr<std::shared_ptr<Site>> Sites::Visit(const std::string& name, cons
   }
   const std::shared_ptr<Site>& site = *found;
   const absl::MutexLock lock(site->mutex_);
-  if (site->visitors_.size() >= kMaxVisitors || site->visitors_.count(visitor.User()) >= kMaxVisitors / 3)
-    return absl::ResourceExhaustedError("too many calls already wait for the member " + name);
-  return std::shared_ptr<Site>(site.get(), [site, place = site->visitors_.insert(visitor.User())](Site*) {
-    const absl::MutexLock leaving(site->mutex_);
-    site->visitors_.erase(place);
-  });
+  if (site->visitors_.size() >= kMaxVisitors ||
+      site->visitors_.count(visitor.User()) >= kMaxVisitors / 3)
+    return absl::ResourceExhaustedError(
+        "too many calls already wait for the member " + name);
+  return std::shared_ptr<Site>(
+      site.get(),
+      [site, place = site->visitors_.insert(visitor.User())](Site*) {
+        const absl::MutexLock leaving(site->mutex_);
+        site->visitors_.erase(place);
+      });
 }
 
 std::vector<std::shared_ptr<Site>> Sites::All() {

@@ -66,7 +66,8 @@ class Sites {
   // that nobody takes it for an object or a kind that is not there.
   // Keep the result for one call only: a member has only so many at a time,
   // lest one that hangs hold every thread.
-  absl::StatusOr<std::shared_ptr<Site>> Visit(const std::string& name, const kube::ServiceAccount& visitor);
+  absl::StatusOr<std::shared_ptr<Site>> Visit(
+      const std::string& name, const kube::ServiceAccount& visitor);
   // A member, as the hub describes it now. FailedPrecondition says what is
   // wrong with that; any other error is the hub's.
   absl::StatusOr<std::shared_ptr<Site>> Refresh(const std::string& name) {

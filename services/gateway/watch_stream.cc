@@ -45,7 +45,8 @@ class WatchStream : public serving::Stream<v1::WatchResponse> {
       const kube::ServiceAccount& caller) {
     ABSL_ASSIGN_OR_RETURN(const kube::ServiceAccount actor,
                           gatekeeper_.Actor(caller, request_.act_as()));
-    ABSL_ASSIGN_OR_RETURN(const auto site, sites_.Visit(request_.cluster(), actor));
+    ABSL_ASSIGN_OR_RETURN(const auto site,
+                          sites_.Visit(request_.cluster(), actor));
     for (const char* verb : {"list", "watch"}) {
       ABSL_RETURN_IF_ERROR(
           Gatekeeper::MayQuery(*site, actor, verb, request_.query(), stop()));

@@ -9,5 +9,6 @@ dependencies:
   - protobuf=6.33.5
   - pytest=9.1.1
   - python=3.12
+  - pyyaml=6.0.3
   - setuptools=84.0.0
   - types-protobuf=7.34.1.20260518

@@ -1,3 +1,4 @@
+{{- if .Values.admission.enabled }}
 {{ include "trimtab.account" (list . "trimtab-admission") }}
 ---
 # Every webhook registration names this object as its owner, and so goes with it.
@@ -38,3 +39,4 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [trimtab-probe], verbs: [create, patch]}
 ---
 {{ include "trimtab.roleBinding" (list . "trimtab-admission") }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if .Values.federation.enabled }}
 {{ include "trimtab.account" (list . "trimtab-federation") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -42,3 +43,4 @@ metadata:
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [trimtab.io], resources: [propagatedversions, clusterpropagatedversions], verbs: [get, list, watch, create, patch, delete]}
+{{- end }}

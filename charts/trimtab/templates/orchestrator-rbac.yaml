@@ -1,3 +1,4 @@
+{{- if .Values.orchestrator.enabled }}
 {{ include "trimtab.account" (list . "trimtab-orchestrator") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -29,3 +30,4 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
 ---
 {{ include "trimtab.roleBinding" (list . "trimtab-orchestrator") }}
+{{- end }}

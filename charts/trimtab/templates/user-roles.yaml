@@ -1,0 +1,35 @@
+# None of these writes a status. Propagations are not for viewers, since they may hold Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-view
+  labels:
+    {{- include "trimtab.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: {{ quote .Values.aggregateRoles }}
+rules:
+  - {apiGroups: [trimtab.io], resources: [certificates, propagatedversions], verbs: [get, list, watch]}
+---
+# Whoever may edit a namespace can already read its Secrets and impersonate its accounts.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-edit
+  labels:
+    {{- include "trimtab.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: {{ quote .Values.aggregateRoles }}
+    rbac.authorization.k8s.io/aggregate-to-admin: {{ quote .Values.aggregateRoles }}
+rules:
+  - apiGroups: [trimtab.io]
+    resources: [certificates, propagations]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Never aggregated: bind it to whoever should see how the suite is set up.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: trimtab-cluster-view
+  labels: {{- include "trimtab.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [trimtab.io]
+    resources: [controllers, certificateauthorities, admissionhooks, memberclusters, clusterpropagatedversions]
+    verbs: [get, list, watch]

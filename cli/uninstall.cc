@@ -1,0 +1,175 @@
+// trimtab uninstall
+#include <iostream>
+#include <set>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "cli/command.h"
+#include "cli/session.h"
+#include "libs/os/wait.h"
+
+namespace trimtab::cli {
+namespace {
+
+using engine::Kind;
+using engine::ObjectId;
+
+constexpr absl::Duration kPatience = absl::Minutes(1);
+// The gateway writes nothing by itself, and may serve its callers to the end.
+constexpr char kWriters[] =
+    "app.kubernetes.io/name=trimtab,app.kubernetes.io/component in "
+    "(admission,certificates,federation,orchestrator)";
+
+struct Options {
+  SessionOptions session;
+  bool yes = false;
+  std::string release;
+};
+
+void Say(std::string_view what, const json::Value& object) {
+  std::cout << Printable(absl::StrCat(what, " ",
+                                      ObjectId::Of(object).ToString(), "\n"))
+            << std::flush;
+}
+
+// `helm template` prints hooks like any other manifest, and kubectl would run
+// them.
+absl::StatusOr<bool> HelmIsUninstalling(Session& session,
+                                        const std::string& release) {
+  if (!kube::IsLabelValue(release))
+    return absl::InvalidArgumentError("--helm-release is not a release's name");
+  for (const char* kind : {"Secret", "ConfigMap"}) {
+    ABSL_ASSIGN_OR_RETURN(
+        const auto records,
+        session.List({"v1", kind}, session.options().suite_namespace,
+                     "owner=helm,status=uninstalling,name=" + release));
+    if (!records.empty()) return true;
+  }
+  return false;
+}
+
+// While the admission service still answers, so that no request fails.
+absl::Status RemoveWebhooks(Session& session) {
+  // Without it the service can register nothing again.
+  json::Value role = {{"apiVersion", "rbac.authorization.k8s.io/v1"},
+                      {"kind", "ClusterRole"}};
+  json::Ensure(role, {"metadata", "name"}) = "trimtab-admission";
+  ABSL_RETURN_IF_ERROR(session.Remove(role));
+  for (const char* kind :
+       {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}) {
+    ABSL_ASSIGN_OR_RETURN(
+        const auto registrations,
+        session.List({"admissionregistration.k8s.io/v1", kind}, "",
+                     "trimtab.io/controller in (suite.hooks,suite.own-kinds)"));
+    for (const json::Value& registration : registrations) {
+      ABSL_RETURN_IF_ERROR(session.Remove(registration));
+      Say("Deleted", registration);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StopServices(Session& session) {
+  const std::string& ns = session.options().suite_namespace;
+  ABSL_ASSIGN_OR_RETURN(const auto deployments,
+                        session.List({"apps/v1", "Deployment"}, ns, kWriters));
+  json::Value none;
+  json::Ensure(none, {"spec", "replicas"}) = 0;
+  for (const json::Value& deployment : deployments) {
+    ABSL_RETURN_IF_ERROR(session.Patch(deployment, none));
+    Say("Stopping", deployment);
+  }
+  // A pod on a dead node never ends, and writes nothing either.
+  const absl::Status stopped = os::Eventually(kPatience, [&]() -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(const auto pods,
+                          session.List({"v1", "Pod"}, ns, kWriters));
+    for (const json::Value& pod : pods) {
+      const std::string_view phase = json::StringAt(pod, {"status", "phase"});
+      if (phase != "Failed" && phase != "Succeeded")
+        return absl::UnavailableError(ObjectId::Of(pod).ToString() +
+                                      " has not ended");
+    }
+    return absl::OkStatus();
+  });
+  if (!stopped.ok())
+    std::cout << "Going on, although " << stopped.message() << "\n";
+  return absl::OkStatus();
+}
+
+absl::Status ReleaseAll(Session& session, const Kind& kind) {
+  const auto objects = session.List(kind, "");
+  if (absl::IsFailedPrecondition(objects.status())) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(objects.status());
+  absl::Status first;
+  for (const json::Value& object : *objects) {
+    const auto removed = session.Unfinalize(object);
+    if (removed.ok() && !removed->empty()) Say("Released", object);
+    if (!absl::IsNotFound(removed.status())) first.Update(removed.status());
+  }
+  return first;
+}
+
+absl::Status RemoveFinalizers(Session& session) {
+  const auto controllers = session.Controllers();
+  if (absl::IsFailedPrecondition(controllers.status())) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(controllers.status());
+  std::set<Kind> parents;
+  for (const json::Value& controller : *controllers)
+    parents.insert(Kind::Of(json::At(controller, {"spec", "parent"})));
+  for (const char* own :
+       {"AdmissionHook", "Certificate", "CertificateAuthority",
+        "ClusterPropagation", "Propagation"})
+    parents.insert({engine::kApiVersion, own});
+  // Objects change meanwhile, and the API server may call a deleted webhook for
+  // a moment.
+  const auto release = [&](const Kind& kind) {
+    return os::Eventually(absl::Seconds(20),
+                          [&] { return ReleaseAll(session, kind); });
+  };
+  absl::Status first;
+  for (const Kind& kind : parents) first.Update(release(kind));
+  ABSL_RETURN_IF_ERROR(first);
+  // Last, since a second try needs them in order to find their parents.
+  return release({engine::kApiVersion, "Controller"});
+}
+
+absl::Status Uninstall(const Options& options) {
+  if (!options.yes && options.release.empty()) {
+    return absl::FailedPreconditionError(
+        "this stops the suite, and removes its webhooks and finalizers; `helm "
+        "uninstall` does it for you. To go ahead, give --yes");
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
+  if (!options.yes) {
+    ABSL_ASSIGN_OR_RETURN(const bool meant,
+                          HelmIsUninstalling(*session, options.release));
+    if (!meant) {
+      std::cout << "Helm is not uninstalling " << options.release
+                << ": nothing to do.\n";
+      return absl::OkStatus();
+    }
+  }
+  ABSL_RETURN_IF_ERROR(RemoveWebhooks(*session));
+  ABSL_RETURN_IF_ERROR(StopServices(*session));
+  ABSL_RETURN_IF_ERROR(RemoveFinalizers(*session));
+  std::cout << "No webhook or finalizer of Trimtab's is left. The chart's "
+               "objects can be deleted.\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddUninstall(serving::Flags& program, Commands& commands) {
+  const auto options = std::make_shared<Options>();
+  serving::Flags flags =
+      program.Subcommand("uninstall",
+                         "Stop the suite, and remove its webhooks and "
+                         "finalizers; it deletes no workload");
+  flags.Add("--yes", options->yes, "Go ahead");
+  flags.Add("--helm-release", options->release,
+            "Go ahead only if Helm is uninstalling this release");
+  options->session.AddTo(flags);
+  commands.push_back({flags, [=] { return Uninstall(*options); }});
+}
+
+}  // namespace trimtab::cli

@@ -1,0 +1,1 @@
+"""Installs the packages on a real node. `./dev e2e` runs it."""

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what ./dev e2e takes from Debian.
+set -euo pipefail
+
+cache=${TRIMTAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/trimtab}
+missing=()
+for need in busybox:busybox-static conntrack:conntrack containerd:containerd ip:iproute2 nft:nftables runc:runc \
+  /usr/lib/cni/ptp:containernetworking-plugins; do
+  PATH=$PATH:/usr/sbin command -v "${need%:*}" >/dev/null || missing+=("${need#*:}")
+done
+[[ ${#missing[@]} != 0 || ! -x $cache/debian/usr/bin/promtool ]] || exit 0
+
+export DEBIAN_FRONTEND=noninteractive
+apt-get --quiet=2 update
+apt-get --quiet=2 install --no-install-recommends "${missing[@]}" >/dev/null
+# Only unpacked, for promtool: installed, it would start a server on every address.
+mkdir -p "$cache/debian"
+cd "$cache/debian"
+apt-get --quiet=2 -o APT::Sandbox::User=root download prometheus
+dpkg-deb --extract prometheus_*.deb .
+rm prometheus_*.deb
