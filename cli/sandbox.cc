@@ -132,7 +132,7 @@ absl::Status Up(const Options& options) {
   ABSL_RETURN_IF_ERROR(plane->Apply(json::Serialize(controller)));
   ABSL_RETURN_IF_ERROR(ShowWebsite(suite));
   const int members =
-      std::max<int>(options.members, std::ssize(folder.InnerNames()));
+      std::max(options.members, static_cast<int>(folder.InnerNames().size()));
   if (members > 0) {
     Step("Starting and joining the members, and creating a Propagation");
     ABSL_RETURN_IF_ERROR(ShowPropagation(suite, members));

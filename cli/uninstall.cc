@@ -26,6 +26,8 @@ struct Options {
   std::string release;
 };
 
+Kind Controllers() { return {engine::kApiVersion, "Controller"}; }
+
 void Say(std::string_view what, const json::Value& object) {
   std::cout << Printable(absl::StrCat(what, " ",
                                       ObjectId::Of(object).ToString(), "\n"))
@@ -38,10 +40,11 @@ absl::StatusOr<bool> HelmIsUninstalling(Session& session,
                                         const std::string& release) {
   if (!kube::IsLabelValue(release))
     return absl::InvalidArgumentError("--helm-release is not a release's name");
+  // Flux may keep the record in another namespace than the release's.
   for (const char* kind : {"Secret", "ConfigMap"}) {
     ABSL_ASSIGN_OR_RETURN(
         const auto records,
-        session.List({"v1", kind}, session.options().suite_namespace,
+        session.List({"v1", kind}, "",
                      "owner=helm,status=uninstalling,name=" + release));
     if (!records.empty()) return true;
   }
@@ -96,12 +99,17 @@ absl::Status StopServices(Session& session) {
   return absl::OkStatus();
 }
 
-absl::Status ReleaseAll(Session& session, const Kind& kind) {
+absl::Status ReleaseAll(Session& session, const Kind& kind,
+                        const std::set<Kind>& unfinished) {
   const auto objects = session.List(kind, "");
   if (absl::IsFailedPrecondition(objects.status())) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(objects.status());
   absl::Status first;
   for (const json::Value& object : *objects) {
+    // A second try needs such a Controller in order to find its parents.
+    if (kind == Controllers() &&
+        unfinished.contains(Kind::Of(json::At(object, {"spec", "parent"}))))
+      continue;
     const auto removed = session.Unfinalize(object);
     if (removed.ok() && !removed->empty()) Say("Released", object);
     if (!absl::IsNotFound(removed.status())) first.Update(removed.status());
@@ -120,17 +128,24 @@ absl::Status RemoveFinalizers(Session& session) {
        {"AdmissionHook", "Certificate", "CertificateAuthority",
         "ClusterPropagation", "Propagation"})
     parents.insert({engine::kApiVersion, own});
-  // Objects change meanwhile, and the API server may call a deleted webhook for
-  // a moment.
+  std::set<Kind> unfinished;
+  std::string problems;
   const auto release = [&](const Kind& kind) {
-    return os::Eventually(absl::Seconds(20),
-                          [&] { return ReleaseAll(session, kind); });
+    // Objects change meanwhile, and the API server may call a deleted webhook
+    // for a moment.
+    const absl::Status status = os::Eventually(absl::Seconds(20), [&] {
+      return ReleaseAll(session, kind, unfinished);
+    });
+    if (status.ok()) return;
+    unfinished.insert(kind);
+    absl::StrAppend(&problems, "; ", kind.kind, ": ", status.message());
   };
-  absl::Status first;
-  for (const Kind& kind : parents) first.Update(release(kind));
-  ABSL_RETURN_IF_ERROR(first);
-  // Last, since a second try needs them in order to find their parents.
-  return release({engine::kApiVersion, "Controller"});
+  for (const Kind& kind : parents) release(kind);
+  release(Controllers());
+  if (unfinished.empty()) return absl::OkStatus();
+  return absl::UnavailableError(
+      "finalizers may be left on these kinds, and on their Controllers" +
+      problems);
 }
 
 absl::Status Uninstall(const Options& options) {

@@ -67,16 +67,12 @@ def test_argo_cd_tells_healthy_from_progressing_and_degraded():
     (script,) = set(checks.values())
 
     def health(status):
-        return run(
-            "lua",
-            "-",
-            stdin=f"obj = {{metadata = {{generation = 2}}, status = {status}}}\nprint((function()\n{script}\nend)().status)",
-        ).strip()
+        given = f"obj = {{metadata = {{generation = 2}}, status = {status}}}"
+        return run("lua", "-", stdin=f"{given}\nprint((function()\n{script}\nend)().status)").strip()
 
     def ready(status, reason, generation=2):
-        return health(
-            f'{{conditions = {{{{type = "Ready", status = "{status}", reason = "{reason}", observedGeneration = {generation}}}}}}}'
-        )
+        said = f'type = "Ready", status = "{status}", reason = "{reason}", observedGeneration = {generation}'
+        return health("{conditions = {{" + said + "}}}")
 
     assert health("nil") == "Progressing"
     assert ready("True", "Reconciled") == "Healthy"

@@ -271,9 +271,15 @@ def test_prometheus_scrapes_everything_and_every_query_has_data(node, load):
         run("promtool", "check", "metrics", stdin=text)
 
     # The suite's own hook refuses this, which is also a call that does not succeed.
-    impossible = {"apiVersion": "trimtab.io/v1alpha1", "kind": "Certificate", "metadata": {"name": "short"},
-        "spec": {"authority": "internal", "secretName": "a", "dnsNames": ["a.default.svc"], "duration": "1s"}}
-    assert "denied the request" in kubectl("create", "--filename=-", stdin=json.dumps(impossible), check=False)
+    impossible = {
+        "apiVersion": "trimtab.io/v1alpha1",
+        "kind": "Certificate",
+        "metadata": {"name": "short"},
+        "spec": {"authority": "internal", "secretName": "a", "dnsNames": ["a.default.svc"], "duration": "1s"},
+    }
+    assert "denied the request" in kubectl(
+        "create", "--filename=-", stdin=json.dumps(impossible), check=False
+    )
     dashboard = json.loads(get(SUITE, "configmap/trimtab-dashboard")["data"]["trimtab.json"])
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
     assert len(queries) > 20
@@ -342,14 +348,16 @@ def test_the_suites_own_ca_can_be_rotated(cli, load):
     kubectl(
         "patch", "tca/trimtab", "--type=merge", '--patch={"spec":{"rotation":{"overlap":"3s","settle":"3s"}}}'
     )
+    mounted = Traffic("trust", prometheus.refresh_trust, 1)
     assert "Stable" in run(cli, "ca", "rotate", "trimtab", "--timeout=5m")
+    mounted.finish()
     assert get("tca/trimtab")["status"]["fingerprint"] != before
     await_every_target()
     load.check()
     for service in SERVICES:
         job = f'{{job="trimtab-{service}"}}'
         ((_, peak),) = prometheus.query(f"max(max_over_time(process_resident_memory_bytes{job}[1h]))")
-        ((_, cpu),) = prometheus.query(f"max(rate(process_cpu_seconds_total{job}[30s]))")
+        ((_, cpu),) = prometheus.query(f"max(rate(process_cpu_seconds_total{job}[2m]))")
         print(f"{service}: at most {peak / 2**20:.0f} MiB; {cpu * 1000:.0f} millicores")
         asked = get(SUITE, f"deployment/trimtab-{service}")["spec"]["template"]["spec"]["containers"][0][
             "resources"
@@ -362,20 +370,12 @@ def test_an_upgrade_replaces_every_pod_and_the_crds(load):
         return {pod["metadata"]["name"] for pod in suite_pods()}
 
     before = pods()
-    columns = "/spec/versions/0/additionalPrinterColumns"
     crd = "crd/certificates.trimtab.io"
     # As an older chart would have left it.
-    kubectl(
-        "patch", crd, "--field-manager=helm", "--type=json", f'--patch=[{{"op":"remove","path":"{columns}"}}]'
-    )
-    helm(
-        "upgrade",
-        "--wait",
-        "--timeout=4m",
-        "--force-conflicts",
-        *VALUES,
-        "--set-string=pods.annotations.release=2",
-    )
+    older = get(crd)
+    del older["status"], older["spec"]["versions"][0]["additionalPrinterColumns"]
+    kubectl("apply", "--server-side", "--field-manager=helm", "--filename=-", stdin=json.dumps(older))
+    helm("upgrade", "--wait", "--timeout=4m", *VALUES, "--set-string=pods.annotations.release=2")
     eventually(lambda: pods().isdisjoint(before))
     assert get(crd)["spec"]["versions"][0]["additionalPrinterColumns"]
     await_ready("admissionhook/unique-hosts", "controller/websites", "tcert/secure", "propagation/copy")

@@ -16,7 +16,8 @@ NGINX_CONFIG = """
 daemon off; user root root; pid /run/nginx.pid; events {}
 http {
   access_log off;
-  client_body_temp_path /run; fastcgi_temp_path /run; proxy_temp_path /run; scgi_temp_path /run; uwsgi_temp_path /run;
+  client_body_temp_path /run; fastcgi_temp_path /run; proxy_temp_path /run;
+  scgi_temp_path /run; uwsgi_temp_path /run;
   root /usr/share/nginx/html;
   server { listen 80; }
   include /etc/nginx/sites/*.conf;

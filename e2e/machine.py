@@ -10,7 +10,7 @@ WORK = pathlib.Path(os.environ["TRIMTAB_E2E"])
 DIST = WORK / "dist"
 LOGS = WORK / "logs"
 # Only a failing test waits this long.
-PATIENCE = int(os.environ.get("P", 240))
+PATIENCE = 240
 
 
 def run(*command, stdin=None, check=True, env=None):
@@ -28,7 +28,7 @@ def start(name, *command):
 
 
 def eventually(check):
-    """Returns the first true result of `check`, which may also fail by an assertion or a refused connection."""
+    """Returns the first true result of `check`, which may also fail an assertion or a connection."""
     deadline = time.monotonic() + PATIENCE
     while True:
         try:

@@ -9,7 +9,7 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from e2e.machine import LOGS, WORK, eventually, run, start
+from e2e.machine import LOGS, ROOT, WORK, eventually, run, start
 
 ADDRESS = "10.210.0.1"
 REGISTRY = "localhost:5000"
@@ -63,18 +63,17 @@ def isolate():
     os.environ["KUBECONFIG"] = kubeconfig(WORK / "kubeconfig", TOKEN)
     run("mount", "--make-rshared", "/")
     for folder in ("/run", "/var/lib", "/var/log"):
+        assert not any(each.is_relative_to(folder) for each in (ROOT, WORK)), f"the node hides {folder}"
         run("mount", "--types=tmpfs", "tmpfs", folder)
     for name, value in KERNEL.items():
         shown = WORK / name.replace("/", ".")
         shown.write_text(f"{value}\n")
         run("mount", "--bind", shown, f"/proc/sys/{name}")
     run("hostname", "node")
-    run(
-        "ip",
-        "-batch",
-        "-",
-        stdin=f"link set lo up\nlink add uplink up type bridge\naddress add {ADDRESS}/24 dev uplink\nroute add default dev uplink\n",
-    )
+    run("ip", "link", "set", "lo", "up")
+    run("ip", "link", "add", "uplink", "up", "type", "bridge")
+    run("ip", "address", "add", f"{ADDRESS}/24", "dev", "uplink")
+    run("ip", "route", "add", "default", "dev", "uplink")
 
 
 class Node:
@@ -102,6 +101,7 @@ class Node:
             f"--advertise-address={ADDRESS}",
             "--authorization-mode=RBAC",
             "--cert-dir=pki",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--etcd-servers=http://127.0.0.1:2379",
             "--kubelet-preferred-address-types=InternalIP",
             "--service-account-issuer=https://kubernetes.default.svc",

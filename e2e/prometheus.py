@@ -7,7 +7,8 @@ import urllib.request
 import yaml
 
 from e2e.machine import WORK, eventually
-from e2e.node import apply, get, kubectl
+from e2e.node import apply, kubectl
+from e2e.traffic import api
 
 ACCOUNT = """
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: prometheus, namespace: default}}
@@ -58,7 +59,10 @@ def job_of(monitor):
 
 def refresh_trust():
     """As the kubelet would for a mounted ConfigMap."""
-    TRUST.write_text(get("--namespace=trimtab-system", "configmap/trimtab-trust")["data"]["ca.crt"])
+    _, trust = api("GET", "/api/v1/namespaces/trimtab-system/configmaps/trimtab-trust")
+    fresh = TRUST.with_suffix(".new")
+    fresh.write_text(trust["data"]["ca.crt"])
+    fresh.replace(TRUST)
 
 
 def start(node, rendered):

@@ -50,11 +50,11 @@ class Traffic:
         """Waits until it has made more requests, none of which has failed so far."""
         before = self.done
         eventually(lambda: self.done > before + 1)
-        assert self.failures == [], self.name
+        assert not self.failures, f"{self.name}: {self.failures}"
 
     def finish(self):
         self.check()
         self._stop.set()
         self._thread.join()
-        assert self.failures == [], self.name
+        assert not self.failures, f"{self.name}: {self.failures}"
         print(f"{self.name}: {self.done} requests, none failed")

@@ -1,11 +1,14 @@
 """What the chart renders. `./dev e2e` runs it."""
 
+import json
 import subprocess
 
 import pytest
 import yaml
 
-EVERYTHING = "monitoring.serviceMonitor=true,monitoring.rules=true,monitoring.dashboard=true,monitoring.requireToken=true"
+EVERYTHING = ",".join(
+    f"monitoring.{each}=true" for each in ("serviceMonitor", "rules", "dashboard", "requireToken")
+)
 
 
 def helm(*flags):
@@ -35,6 +38,8 @@ def test_a_service_that_is_off_has_no_pod_and_no_right_but_keeps_its_crds(servic
     everything, rest = render("--set", EVERYTHING), render("--set", f"{EVERYTHING},{service}.enabled=false")
     assert ("Deployment", f"trimtab-{service}") in everything
     assert [key for key in rest if key[1] == f"trimtab-{service}"] == []
+    assert f'job="trimtab-{service}"' in str(everything["PrometheusRule", "trimtab"])
+    assert f'job="trimtab-{service}"' not in str(rest["PrometheusRule", "trimtab"])
     assert f"--service={service}" not in str(rest["Job", "trimtab-test"])
     assert {kind for kind, _ in everything.keys() - rest.keys()}.isdisjoint({"CustomResourceDefinition"})
 
@@ -49,7 +54,8 @@ def test_a_value_that_would_not_work_is_refused(value):
 
 def test_values_stay_text_and_cannot_take_a_pod_out_of_its_service():
     digest = "sha256:" + "0" * 64
-    values = '{"pods": {"labels": {"app.kubernetes.io/component": "x", "team": "true"}}, "gateway": {"args": ["--a: b #c"]}}'
+    labels = {"app.kubernetes.io/component": "x", "team": "true"}
+    values = json.dumps({"pods": {"labels": labels}, "gateway": {"args": ["--a: b #c"]}})
     pod = render("--set-json", values, "--set", f"image.digest={digest}")["Deployment", "trimtab-gateway"][
         "spec"
     ]["template"]

@@ -21,6 +21,10 @@ rules:
   - apiGroups: [example.trimtab.io]
     resources: [websites/status]
     verbs: [patch]
+  # Some clusters, such as OpenShift's, ask this of whoever names a Website as an owner.
+  - apiGroups: [example.trimtab.io]
+    resources: [websites/finalizers]
+    verbs: [update]
   - apiGroups: [""]
     resources: [configmaps, services]
     verbs: [get, list, watch, create, patch, delete]

@@ -138,11 +138,11 @@ TEST(ScalarsAt, WalksArrays) {
 TEST(Yaml, TypesPlainScalarsAndMerges) {
   const auto documents = ParseYaml(
       "\xEF\xBB\xBF---\r\n---\r\nbase: &b {n: 1, q: '1', t: yes}\r\n"
-      "use: {n: 2, <<: *b, v: 1.2.3}\r\n");
+      "use: {n: 2, <<: *b, v: 1.2.3, o: 0644}\r\n");
   ASSERT_TRUE(documents.ok()) << documents.status();
   ASSERT_EQ(documents->size(), 1U);
   EXPECT_EQ(SerializeSorted(At(documents->front(), {"use"})),
-            R"({"n":2,"q":"1","t":true,"v":"1.2.3"})");
+            R"({"n":2,"o":420,"q":"1","t":true,"v":"1.2.3"})");
 }
 
 TEST(Yaml, ReadsJsonWithSurrogatePairs) {

@@ -17,6 +17,9 @@ Value Scalar(const YAML::Node& node) {
         number.ok() && number->is_number()) {
       return *std::move(number);
     }
+    // Such as the mode 0644, which Kubernetes too reads as octal.
+    if (int64_t whole = 0; YAML::convert<int64_t>::decode(node, whole))
+      return whole;
   }
   return Value(node.Scalar());
 }

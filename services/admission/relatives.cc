@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "libs/engine/problem.h"
+#include "libs/os/wait.h"
 
 namespace trimtab::admission {
 namespace {
@@ -21,6 +22,21 @@ Request RequestFor(const Relation& relation,
   request.mutable_act_as()->set_namespace_(account.ns);
   request.mutable_act_as()->set_name(account.name);
   return request;
+}
+
+// A call that meets a gateway on its way out fails, and the next finds another.
+absl::Status Persist(const std::stop_token& stop,
+                     absl::FunctionRef<absl::Status()> read) {
+  constexpr int kTries = 5;
+  for (int tries = 1;; ++tries) {
+    absl::Status status = read();
+    if ((!absl::IsUnavailable(status) && !absl::IsCancelled(status)) ||
+        tries == kTries ||
+        !os::Sleep(stop, os::Backoff(tries, absl::Milliseconds(25),
+                                     absl::Seconds(1)))) {
+      return status;
+    }
+  }
 }
 
 }  // namespace
@@ -61,8 +77,10 @@ absl::Status Relatives::Add(
     auto list = RequestFor<api::ListRequest>(relation, spec_.account);
     list.set_allow_cached(true);
     if (!relation.all_namespaces) {
-      if (!views_[i]->health().ok())
-        ABSL_RETURN_IF_ERROR(views_[i]->Describe(stop));
+      if (!views_[i]->health().ok()) {
+        ABSL_RETURN_IF_ERROR(
+            Persist(stop, [&] { return views_[i]->Describe(stop); }));
+      }
       if (views_[i]->facts().namespaced) {
         if (request.namespace_().empty()) continue;
         list.mutable_query()->set_namespace_(request.namespace_());
@@ -83,28 +101,26 @@ absl::Status Relatives::Add(
                                kube::GroupOf(relation.kind.api_version);
     std::set<std::string> seen = {
         same_kind ? store::KeyOf(request.namespace_(), request.name()) : ""};
+    const auto take = [&](const std::string& text) -> absl::Status {
+      ABSL_ASSIGN_OR_RETURN(const auto header, store::Header::Scan(text));
+      if (!seen.insert(store::KeyOf(header.ns, header.name)).second)
+        return absl::OkStatus();
+      ABSL_RETURN_IF_ERROR(charge(text.size()));
+      found.add_objects(json::Without(text, "metadata", "managedFields"));
+      bytes += text.size();
+      return bytes > kMaxBytes
+                 ? absl::ResourceExhaustedError(
+                       "there are more than 16 MiB: narrow them with `match`")
+                 : absl::OkStatus();
+    };
     for (const std::string& value : values) {
       if (!relation.field.empty()) {
         list.mutable_index()->set_name(relation.field);
         list.mutable_index()->set_value(value);
       }
       ABSL_RETURN_IF_ERROR(
-          cluster::ListAll(
-              gateway_, list, stop,
-              [&](const std::string& text) -> absl::Status {
-                ABSL_ASSIGN_OR_RETURN(const auto header,
-                                      store::Header::Scan(text));
-                if (!seen.insert(store::KeyOf(header.ns, header.name)).second)
-                  return absl::OkStatus();
-                ABSL_RETURN_IF_ERROR(charge(text.size()));
-                found.add_objects(
-                    json::Without(text, "metadata", "managedFields"));
-                bytes += text.size();
-                return bytes > kMaxBytes ? absl::ResourceExhaustedError(
-                                               "there are more than 16 MiB: "
-                                               "narrow them with `match`")
-                                         : absl::OkStatus();
-              }))
+          Persist(stop,
+                  [&] { return cluster::ListAll(gateway_, list, stop, take); }))
               .SetPrepend()
           << "cannot read the related objects " << relation.name << ": ";
     }

@@ -15,6 +15,9 @@ double Seconds(absl::Time time) {
 
 void CollectAuthorities(const Keyring& keyring, serving::Samples& samples) {
   for (const AuthorityPtr& authority : keyring.All()) {
+    samples.Gauge("trimtab_authority_signs",
+                  "1 if this replica can sign for the authority.",
+                  {{"authority", authority->name}}, authority->signing.ok());
     if (!authority->signing.ok()) continue;
     samples.Gauge("trimtab_authority_expiry_timestamp_seconds",
                   "When the CA that this replica signs with expires.",

@@ -208,7 +208,8 @@ absl::StatusOr<Copy> Propagation::RenderOne(const json::Value& resource,
       parent_.id().name;
   // Salted, so that equal Secrets cannot be told by their metadata.
   const std::string text = json::SerializeSorted(copy.object);
-  if ((bytes += text.size()) > kMaxRenderedBytes)
+  bytes += text.size();
+  if (bytes > kMaxRenderedBytes)
     return Invalid("with their overrides, the resources are larger than 3 MiB");
   copy.hash = pki::ShortDigest(
       absl::StrCat(copy.id.kind == "Secret" ? parent_.uid() : "", text,

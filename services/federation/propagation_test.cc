@@ -84,12 +84,12 @@ TEST(PropagationTest, AnOverrideCannotChangeWhatACopyIsOrWhoseItIs) {
                 "]}]}}")
         .Render(Prod("a"));
   };
-  for (const char* patch : {"{op: replace, path: /metadata, value: {name: m, "
-                            "namespace: kube-system}}",
-                            "{op: move, from: /data/a, path: /metadata/name}",
-                            "{op: replace, path: /kind, value: Secret}",
-                            "{op: remove, path: /metadata/namespace}",
-                            "{op: replace, path: /apiVersion, value: v2}"}) {
+  for (const char* patch :
+       {"{op: replace, path: /metadata, value: {name: m, namespace: other}}",
+        "{op: move, from: /data/a, path: /metadata/name}",
+        "{op: replace, path: /kind, value: Secret}",
+        "{op: remove, path: /metadata/namespace}",
+        "{op: replace, path: /apiVersion, value: v2}"}) {
     EXPECT_THAT(render(patch).status().message(), HasSubstr("may not change"))
         << patch;
   }

@@ -82,7 +82,7 @@ absl::StatusOr<v1::SurveyResponse> SurveyAll(Site& site,
       continue;
     }
     ABSL_ASSIGN_OR_RETURN(const std::string path, resource.Path(""));
-    const absl::Status status =
+    absl::Status status =
         Collect(site, resource, path + "?limit=2000", stop, response);
     if (absl::IsCancelled(status)) return status;
     if (!status.ok())

@@ -4,7 +4,11 @@ groups:
   - alert: TrimtabServiceDown
     expr: >-
       max by (job) (up{job=~"trimtab-.+"}) == 0
-      or (max by (job) (max_over_time(up{job=~"trimtab-.+"}[1h])) unless max by (job) (up))
+      or absent(up{job="trimtab-gateway"})
+      or absent(up{job="trimtab-certificates"})
+      or absent(up{job="trimtab-orchestrator"})
+      or absent(up{job="trimtab-admission"})
+      or absent(up{job="trimtab-federation"})
     for: 2m
     labels: {severity: critical}
     annotations:
@@ -45,7 +49,7 @@ groups:
       runbook: "Run trimtab status; it names the missing right or CRD."
   - alert: TrimtabParentsFailing
     expr: >-
-      max by (controller) (trimtab_controller_failing_parents) > 0
+      max by (controller) (trimtab_controller_failing_parents and on (instance) trimtab_leader == 1) > 0
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -83,6 +87,14 @@ groups:
     annotations:
       summary: "The CA of {{ $labels.authority }} expires within two weeks."
       runbook: "Run trimtab ca rotate NAME --follow, or replace your own CA."
+  - alert: TrimtabAuthorityCannotSign
+    expr: >-
+      max by (authority) (trimtab_authority_signs) == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.authority }} issues and renews nothing."
+      runbook: "Its Ready condition says why."
   - alert: TrimtabRotationHeld
     expr: >-
       max by (authority) (trimtab_authority_laggards) > 0

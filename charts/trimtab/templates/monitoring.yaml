@@ -42,7 +42,13 @@ metadata:
   name: trimtab
   namespace: {{ quote .Release.Namespace }}
   labels: {{- merge (include "trimtab.labels" . | fromYaml) $monitoring.labels | toYaml | nindent 4 }}
-spec: {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- $alerts := .Files.Get "monitoring/alerts.yaml" }}
+{{- range list "orchestrator" "admission" "federation" }}
+{{- if not (index $.Values .).enabled }}
+{{- $alerts = replace (printf "\n      or absent(up{job=\"trimtab-%s\"})" .) "" $alerts }}
+{{- end }}
+{{- end }}
+spec: {{- $alerts | nindent 2 }}
 {{- end }}
 {{- if $monitoring.dashboard }}
 ---

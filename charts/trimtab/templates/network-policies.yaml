@@ -23,7 +23,7 @@ spec:
     {{- end }}
     {{- if eq $name "admission" }}
     # The API server is no pod, and its address differs from cluster to cluster.
-    - ports: [{port: 8443}]
+    - ports: [{port: 10250}]
     {{- end }}
 {{- end }}
 {{- end }}

@@ -37,7 +37,8 @@ spec:
             {{- if eq $name "certificates" }}
             - {name: TRIMTAB_CLUSTER_DOMAIN, value: {{ quote $.Values.clusterDomain }}}
             {{- else if eq $name "admission" }}
-            - {name: TRIMTAB_HTTPS_LISTEN, value: "{{ $any }}:8443"}
+            # The kubelet's port, which a managed control plane's firewall lets through.
+            - {name: TRIMTAB_HTTPS_LISTEN, value: "{{ $any }}:10250"}
             {{- end }}
           ports:
             - {name: grpc, containerPort: 9443}
@@ -46,7 +47,7 @@ spec:
             - {name: metrics, containerPort: 8444}
             {{- end }}
             {{- if eq $name "admission" }}
-            - {name: webhook, containerPort: 8443}
+            - {name: webhook, containerPort: 10250}
             {{- end }}
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}

@@ -7,7 +7,7 @@ metadata:
     {{- include "trimtab.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: {{ quote .Values.aggregateRoles }}
 rules:
-  - {apiGroups: [trimtab.io], resources: [certificates, propagatedversions], verbs: [get, list, watch]}
+  - {apiGroups: [trimtab.io], resources: [certificates], verbs: [get, list, watch]}
 ---
 # Whoever may edit a namespace can already read its Secrets and impersonate its accounts.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -22,6 +22,8 @@ rules:
   - apiGroups: [trimtab.io]
     resources: [certificates, propagations]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # A record holds the digest of a Secret, against which a viewer could test guesses.
+  - {apiGroups: [trimtab.io], resources: [propagatedversions], verbs: [get, list, watch]}
 ---
 # Never aggregated: bind it to whoever should see how the suite is set up.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -31,5 +33,5 @@ metadata:
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
   - apiGroups: [trimtab.io]
-    resources: [controllers, certificateauthorities, admissionhooks, memberclusters, clusterpropagatedversions]
+    resources: [controllers, certificateauthorities, admissionhooks, memberclusters]
     verbs: [get, list, watch]
