@@ -441,5 +441,35 @@ def test_the_rendered_chart_can_be_applied_and_its_uninstall_hook_then_does_noth
     )
     assert "--yes" in run(cli, "uninstall", check=False)
     assert leftovers() != []
+
+
+def test_an_uninstall_goes_past_a_kind_that_cannot_be_read_and_can_be_repeated(cli):
+    def serve(*versions, conversion):
+        spec = {"versions": versions, "conversion": conversion}
+        kubectl(
+            "patch",
+            "crd/websites.example.trimtab.io",
+            "--type=merge",
+            f"--patch={json.dumps({'spec': spec})}",
+        )
+
+    (version,) = get("crd/websites.example.trimtab.io")["spec"]["versions"]
+    newer = version | {"name": "v2", "storage": False}
+    dead = {"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1"}}
+    serve(version, newer, conversion={"strategy": "Webhook", "webhook": dead})
+    controller = yaml.safe_load(example("website/controller.yaml"))
+    controller["metadata"] = {"name": "unreadable"}
+    controller["spec"]["finalize"] = True
+    controller["spec"]["parent"]["apiVersion"] = "example.trimtab.io/v2"
+    apply(json.dumps(controller))
+    eventually(lambda: get("controller/unreadable")["metadata"].get("finalizers"))
+    # Flux keeps Helm's record in another namespace.
+    kubectl("create", "secret", "generic", "record")
+    kubectl("label", "secret/record", "owner=helm", "status=uninstalling", "name=trimtab")
+    assert "Website: " in run(cli, "uninstall", "--helm-release=trimtab", check=False)
+    assert [
+        each["metadata"]["name"] for each in get("controllers")["items"] if each["metadata"].get("finalizers")
+    ] == ["unreadable"]
+    serve(version, newer, conversion={"strategy": "None", "webhook": None})
     run(cli, "uninstall", "--yes")
     assert leftovers() == []

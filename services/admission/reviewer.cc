@@ -58,7 +58,8 @@ class Remote : public Reviewer {
         "cannot reach its handler at ", address_, ": ", status.message()));
   }
 
-  // A call can be lost on a connection that a handler is just closing.
+  // A call can be lost on a connection that a handler is just closing. gRPC
+  // cancels those that it has received and not yet begun.
   void Try(const v1::ReviewRequest& request, absl::Time deadline, Done done,
            bool first) {
     auto* call = new Call{.done = std::move(done)};
@@ -70,7 +71,8 @@ class Remote : public Reviewer {
           if (result.ok()) {
             std::move(call->done)(std::move(call->response));
           } else if (first &&
-                     result.error_code() == grpc::StatusCode::UNAVAILABLE) {
+                     (result.error_code() == grpc::StatusCode::UNAVAILABLE ||
+                      result.error_code() == grpc::StatusCode::CANCELLED)) {
             Try(request, deadline, std::move(call->done), false);
           } else {
             std::move(call->done)(Describe(result));
