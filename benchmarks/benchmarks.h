@@ -33,6 +33,8 @@ absl::Status InTurn(const Settings& settings, const std::string& work,
 absl::Status Admission(const Settings& settings, Report& report);
 absl::Status Cache(const Settings& settings, Report& report);
 absl::Status Certificates(const Settings& settings, Report& report);
+absl::Status Claims(const Settings& settings, Report& report);
+absl::Status Definitions(const Settings& settings, Report& report);
 absl::Status Fanout(const Settings& settings, Report& report);
 absl::Status Federation(const Settings& settings, Report& report);
 absl::Status Reconcile(const Settings& settings, Report& report);

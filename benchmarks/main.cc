@@ -19,6 +19,8 @@ constexpr std::pair<const char*, absl::Status (*)(const Settings&, Report&)>
         {"certificates", Certificates},
         {"admission", Admission},
         {"federation", Federation},
+        {"claims", Claims},
+        {"claims", Definitions},
 };
 
 absl::Status Run(const std::string& name, const Settings& settings,
@@ -26,7 +28,7 @@ absl::Status Run(const std::string& name, const Settings& settings,
   std::string names;
   bool found = false;
   for (const auto& [each, run] : kBenchmarks) {
-    names += std::string(" ") + each;
+    if (!names.ends_with(each)) names += std::string(" ") + each;
     if (!name.empty() && name != each) continue;
     found = true;
     ABSL_RETURN_IF_ERROR(run(settings, report));

@@ -23,6 +23,7 @@ void AddCert(serving::Flags& program, Commands& commands);
 void AddCa(serving::Flags& program, Commands& commands);
 void AddAdmission(serving::Flags& program, Commands& commands);
 void AddCluster(serving::Flags& program, Commands& commands);
+void AddRender(serving::Flags& program, Commands& commands);
 void AddImport(serving::Flags& program, Commands& commands);
 void AddPing(serving::Flags& program, Commands& commands);
 void AddUninstall(serving::Flags& program, Commands& commands);

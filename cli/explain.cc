@@ -25,20 +25,18 @@ std::string StateOf(Session& session, const json::Value& child) {
 }
 
 // What one controller has to do with `parent`.
-json::Object Account(Session& session, Leaders& leaders,
-                     const json::Value& controller, const engine::Spec& spec,
+json::Object Account(Session& session, Leaders& leaders, const Known& known,
                      const engine::Parent& parent, json::Array& notes) {
+  const engine::Spec& spec = known.spec;
   json::Array children;
   for (const json::Value& child : ChildrenOf(session, spec, parent, notes))
     children.emplace_back(StateOf(session, child));
-  const auto pass = leaders.Explain(
-      std::string(json::StringAt(controller, {"spec", "class"})), spec.name,
-      parent.id());
+  const auto pass = leaders.Explain(known.class_name, spec.name, parent.id());
   if (!pass.ok())
     notes.emplace_back(absl::StrCat("cannot get the last pass of ", spec.name,
                                     ": ", pass.status().message()));
   return {{"name", spec.name},
-          {"controller", Summary(controller, "Ready")},
+          {"controller", Summary(known.object, "Ready")},
           {"children", children},
           {"lastPass", pass.value_or(nullptr)}};
 }
@@ -51,20 +49,14 @@ absl::StatusOr<json::Value> Gather(Session& session,
   json::Array notes;
   json::Array accounts;
   std::set<std::string> served;
-  const auto controllers = session.Controllers();
-  if (!controllers.ok())
-    notes.emplace_back(absl::StrCat("cannot list Controllers: ",
-                                    controllers.status().message()));
+  const std::vector<Known> controllers = KnownControllers(session, notes);
+  const bool all_known = notes.empty();
   Leaders leaders(session);
-  for (const json::Value& controller :
-       controllers.value_or(std::vector<json::Value>())) {
-    const auto spec = engine::Spec::FromController(controller);
-    if (!spec.ok() || !Concerns(*spec, parent)) continue;
-    served.insert(spec->Finalizer());
-    accounts.push_back(
-        Account(session, leaders, controller, *spec, parent, notes));
+  for (const Known& known : controllers) {
+    if (!Concerns(known.spec, parent)) continue;
+    served.insert(known.spec.Finalizer());
+    accounts.push_back(Account(session, leaders, known, parent, notes));
   }
-
   const json::Value& labels = json::At(metadata, {"labels"});
   if (const auto owner = json::StringAt(labels, {engine::kControllerLabel});
       !owner.empty()) {
@@ -72,8 +64,7 @@ absl::StatusOr<json::Value> Gather(Session& session,
         "it is a child of \"", json::StringAt(labels, {engine::kParentLabel}),
         "\", under the Controller ", owner, ": explain that parent"));
   }
-  if (controllers.ok() && !(parent.id().group == "trimtab.io" &&
-                            parent.id().kind == "Controller")) {
+  if (all_known && parent.id().group != "trimtab.io") {
     if (accounts.empty())
       notes.emplace_back("no Controller has it as a parent");
     for (const json::Value& each : json::ArrayAt(metadata, {"finalizers"})) {

@@ -1,8 +1,47 @@
 #include "cli/family.h"
 
 #include "absl/strings/str_cat.h"
+#include "cli/summary.h"
+#include "libs/claims/definition.h"
 
 namespace trimtab::cli {
+
+std::vector<Known> KnownControllers(Session& session, json::Array& notes) {
+  const auto list = [&](const char* kind) {
+    auto objects = session.List({engine::kApiVersion, kind}, "");
+    if (!objects.ok()) {
+      notes.emplace_back(absl::StrCat("cannot list ", kind,
+                                      "s: ", objects.status().message()));
+    }
+    return std::move(objects).value_or(std::vector<json::Value>());
+  };
+  std::vector<Known> known;
+  for (const json::Value& object : list("Controller")) {
+    auto spec = engine::Spec::FromController(object);
+    if (!spec.ok()) {
+      notes.emplace_back(
+          absl::StrCat(engine::ObjectId::Of(object).ToString(),
+                       " is invalid: ", spec.status().message()));
+      continue;
+    }
+    known.push_back({*std::move(spec), object,
+                     std::string(json::StringAt(object, {"spec", "class"}))});
+  }
+  for (const json::Value& object : list(claims::kDefinitionKind)) {
+    const claims::Definition definition = claims::Definition::Read(object);
+    if (definition.claim) known.push_back({definition.ClaimSpec(), object});
+    known.push_back({definition.CompositeSpec(), object});
+  }
+  return known;
+}
+
+json::Object SummaryUnder(const Known& known, const json::Value& parent) {
+  json::Object summary = Summary(parent, known.spec.ready_condition);
+  const bool claimed =
+      engine::Kind::Of(known.object).kind == claims::kDefinitionKind;
+  return claimed && summary["ready"] == "True" ? Summary(parent, "Ready")
+                                               : summary;
+}
 
 bool Concerns(const engine::Spec& spec, const engine::Parent& parent) {
   const engine::ObjectId& id = parent.id();
@@ -16,7 +55,8 @@ bool Concerns(const engine::Spec& spec, const engine::Parent& parent) {
 std::vector<json::Value> ChildrenOf(Session& session, const engine::Spec& spec,
                                     const engine::Parent& parent,
                                     json::Array& notes) {
-  std::set<engine::Kind> kinds = engine::Record::Of(spec, parent).kinds;
+  const engine::Record record = engine::Record::Of(spec, parent);
+  std::set<engine::Kind> kinds = record.kinds;
   kinds.insert(spec.children.begin(), spec.children.end());
   const std::string ns(spec.allowed_namespaces.empty() ? parent.home() : "");
   std::vector<json::Value> children;
@@ -29,7 +69,8 @@ std::vector<json::Value> ChildrenOf(Session& session, const engine::Spec& spec,
       continue;
     }
     for (json::Value& object : *found) {
-      if (engine::IsChild(spec, parent, object))
+      if (engine::IsChild(spec, parent, object) &&
+          record.Vouches(spec, parent, engine::ObjectId::Of(object)))
         children.push_back(std::move(object));
     }
   }

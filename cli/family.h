@@ -7,6 +7,19 @@
 
 namespace trimtab::cli {
 
+// A controller that runs for an object: a Controller, or a definition.
+struct Known {
+  engine::Spec spec;
+  json::Value object;
+  std::string class_name = "default";
+};
+
+// What cannot be listed or read is told in `notes`.
+std::vector<Known> KnownControllers(Session& session, json::Array& notes);
+
+// The condition that says best how `parent` stands under `known`.
+json::Object SummaryUnder(const Known& known, const json::Value& parent);
+
 // Whether the controller reconciles `parent`, or still has a finalizer on it.
 bool Concerns(const engine::Spec& spec, const engine::Parent& parent);
 

@@ -7,7 +7,6 @@
 #include "cli/kubefed.h"
 #include "cli/manifests.h"
 #include "cli/session.h"
-#include "libs/json/yaml.h"
 
 namespace trimtab::cli {
 namespace {
@@ -26,22 +25,13 @@ absl::Status Run(Options options) {
   if (!kube::IsDnsSubdomain(options.import.service_account))
     return absl::InvalidArgumentError(
         "--service-account is the name of an account, without a namespace");
-  if (options.files.empty())
-    return absl::InvalidArgumentError("name the input with -f FILE");
   options.import.cluster_account = {account.first, account.second};
-  std::vector<json::Value> objects;
-  for (const std::string& file : options.files) {
-    ABSL_ASSIGN_OR_RETURN(const auto more, ReadManifests(file));
-    objects.insert(objects.end(), more.begin(), more.end());
-  }
+  ABSL_ASSIGN_OR_RETURN(const auto objects, ReadManifests(options.files));
   ABSL_ASSIGN_OR_RETURN(const Imported imported,
                         ImportKubeFed(objects, options.import));
-  for (const json::Value& object : imported.objects)
-    std::cout << "---\n" << json::ToYaml(object);
   for (const std::string& note : imported.notes)
     std::cerr << "Note: " << Printable(note) << "\n";
-  return std::cout.flush() ? absl::OkStatus()
-                           : absl::DataLossError("cannot write the output");
+  return PrintManifests(imported.objects);
 }
 
 }  // namespace

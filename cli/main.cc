@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
   trimtab::cli::AddCa(program, commands);
   trimtab::cli::AddAdmission(program, commands);
   trimtab::cli::AddCluster(program, commands);
+  trimtab::cli::AddRender(program, commands);
   trimtab::cli::AddImport(program, commands);
   trimtab::cli::AddPing(program, commands);
   trimtab::cli::AddUninstall(program, commands);

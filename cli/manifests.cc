@@ -1,6 +1,7 @@
 #include "cli/manifests.h"
 
 #include <filesystem>
+#include <iostream>
 #include <set>
 
 #include "absl/status/status_macros.h"
@@ -56,6 +57,25 @@ absl::StatusOr<std::vector<json::Value>> ReadManifests(
   if (objects.empty())
     return absl::InvalidArgumentError(path + " holds no object");
   return objects;
+}
+
+absl::StatusOr<std::vector<json::Value>> ReadManifests(
+    const std::vector<std::string>& paths) {
+  if (paths.empty())
+    return absl::InvalidArgumentError("name the input with -f FILE");
+  std::vector<json::Value> objects;
+  for (const std::string& path : paths) {
+    ABSL_ASSIGN_OR_RETURN(const auto more, ReadManifests(path));
+    objects.insert(objects.end(), more.begin(), more.end());
+  }
+  return objects;
+}
+
+absl::Status PrintManifests(const std::vector<json::Value>& objects) {
+  for (const json::Value& object : objects)
+    std::cout << "---\n" << json::ToYaml(object);
+  return std::cout.flush() ? absl::OkStatus()
+                           : absl::DataLossError("cannot write the output");
 }
 
 }  // namespace trimtab::cli

@@ -13,4 +13,11 @@ namespace trimtab::cli {
 // file.
 absl::StatusOr<std::vector<json::Value>> ReadManifests(const std::string& path);
 
+// The same for each of `paths`, of which there must be one.
+absl::StatusOr<std::vector<json::Value>> ReadManifests(
+    const std::vector<std::string>& paths);
+
+// As YAML, to standard output.
+absl::Status PrintManifests(const std::vector<json::Value>& objects);
+
 }  // namespace trimtab::cli

@@ -25,15 +25,10 @@ struct Options {
 json::Array LeftBehind(Session& session, const engine::Parent& parent,
                        json::Array& notes) {
   json::Array left;
-  const auto controllers = session.Controllers();
-  if (!controllers.ok())
-    notes.emplace_back(absl::StrCat("cannot list Controllers: ",
-                                    controllers.status().message()));
-  for (const json::Value& controller :
-       controllers.value_or(std::vector<json::Value>())) {
-    const auto spec = engine::Spec::FromController(controller);
-    if (!spec.ok() || !parent.HasFinalizer(spec->Finalizer())) continue;
-    for (const json::Value& child : ChildrenOf(session, *spec, parent, notes)) {
+  for (const Known& known : KnownControllers(session, notes)) {
+    if (!parent.HasFinalizer(known.spec.Finalizer())) continue;
+    for (const json::Value& child :
+         ChildrenOf(session, known.spec, parent, notes)) {
       const engine::ObjectId id = engine::ObjectId::Of(child);
       if (!parent.CanOwn(id.ns) && !engine::IsRetained(child))
         left.emplace_back(id.ToString());

@@ -46,6 +46,8 @@ absl::StatusOr<json::Value> StartExamples(const sandbox::Suite& suite) {
   }
   Step("Starting examples/unique_hosts/handler.py, an admission hook");
   ABSL_RETURN_IF_ERROR(sandbox::StartUniqueHosts(suite));
+  Step("Starting examples/database/reconciler.py, a Composition's step");
+  ABSL_RETURN_IF_ERROR(sandbox::StartDatabases(suite));
   Step("Starting examples/website/reconciler.py, and creating a Website");
   ABSL_RETURN_IF_ERROR(sandbox::StartWebsiteReconciler(suite));
   return sandbox::WebsiteController(suite);

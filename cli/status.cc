@@ -4,6 +4,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "cli/command.h"
+#include "cli/family.h"
 #include "cli/leaders.h"
 #include "cli/matrix.h"
 #include "cli/summary.h"
@@ -17,10 +18,9 @@ constexpr size_t kMaxShown = 20;
 
 // Counts the Controller's parents into `row`, and adds those that are not
 // ready.
-absl::Status Survey(Session& session, const json::Value& controller,
-                    json::Object& row, json::Array& unready) {
-  ABSL_ASSIGN_OR_RETURN(const engine::Spec spec,
-                        engine::Spec::FromController(controller));
+absl::Status Survey(Session& session, const Known& known, json::Object& row,
+                    json::Array& unready) {
+  const engine::Spec& spec = known.spec;
   const std::string& chosen = session.options().kubectl.ns;
   if (!chosen.empty() && !spec.watch_namespace.empty() &&
       chosen != spec.watch_namespace)
@@ -34,7 +34,7 @@ absl::Status Survey(Session& session, const json::Value& controller,
   for (const json::Value& parent : parents) {
     if (!spec.selects(parent)) continue;
     ++total;
-    json::Object summary = Summary(parent, spec.ready_condition);
+    json::Object summary = SummaryUnder(known, parent);
     if (spec.ready_condition.empty() || summary["ready"] == "True") continue;
     summary["controller"] = spec.name;
     unready.push_back(std::move(summary));
@@ -45,14 +45,15 @@ absl::Status Survey(Session& session, const json::Value& controller,
 }
 
 absl::StatusOr<json::Value> Gather(Session& session) {
-  ABSL_ASSIGN_OR_RETURN(const auto controllers, session.Controllers());
-  Leaders leaders(session);
+  // Without these there is nothing to show.
+  ABSL_RETURN_IF_ERROR(session.Controllers().status());
   json::Array notes;
+  const std::vector<Known> controllers = KnownControllers(session, notes);
+  Leaders leaders(session);
   json::Object orchestrators = leaders.leases().value_or(json::Object());
   std::set<std::string> classes;
   for (const auto& lease : orchestrators) classes.emplace(lease.key());
-  for (const json::Value& controller : controllers)
-    classes.emplace(json::StringAt(controller, {"spec", "class"}));
+  for (const Known& known : controllers) classes.insert(known.class_name);
   json::Object live;
   for (const std::string& name : classes) {
     const auto list = leaders.ListControllers(name);
@@ -69,14 +70,14 @@ absl::StatusOr<json::Value> Gather(Session& session) {
 
   json::Array rows;
   json::Array unready;
-  for (const json::Value& controller : controllers) {
-    const std::string_view name =
-        json::StringAt(controller, {"metadata", "name"});
+  for (const Known& known : controllers) {
+    const json::Value& controller = known.object;
+    const std::string& name = known.spec.name;
     json::Object row = Summary(controller, "Ready");
     row["name"] = name;
-    row["parent"] = json::At(controller, {"spec", "parent", "kind"});
+    row["parent"] = known.spec.parent.kind;
     row["live"] = live[name];
-    if (const absl::Status status = Survey(session, controller, row, unready);
+    if (const absl::Status status = Survey(session, known, row, unready);
         !status.ok()) {
       notes.emplace_back(absl::StrCat("cannot list the parents of ", name, ": ",
                                       status.message()));

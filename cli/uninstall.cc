@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/command.h"
 #include "cli/session.h"
+#include "libs/claims/definition.h"
 #include "libs/os/wait.h"
 
 namespace trimtab::cli {
@@ -26,7 +27,14 @@ struct Options {
   std::string release;
 };
 
-Kind Controllers() { return {engine::kApiVersion, "Controller"}; }
+// The kinds that a Controller or a definition has finalizers put on.
+std::set<Kind> ParentsOf(const json::Value& object) {
+  if (Kind::Of(object).kind != claims::kDefinitionKind)
+    return {Kind::Of(json::At(object, {"spec", "parent"}))};
+  const claims::Definition definition = claims::Definition::Read(object);
+  return {definition.composite,
+          definition.claim.value_or(definition.composite)};
+}
 
 void Say(std::string_view what, const json::Value& object) {
   std::cout << Printable(absl::StrCat(what, " ",
@@ -106,9 +114,10 @@ absl::Status ReleaseAll(Session& session, const Kind& kind,
   ABSL_RETURN_IF_ERROR(objects.status());
   absl::Status first;
   for (const json::Value& object : *objects) {
-    // A second try needs such a Controller in order to find its parents.
-    if (kind == Controllers() &&
-        unfinished.contains(Kind::Of(json::At(object, {"spec", "parent"}))))
+    // A second try needs such an object in order to find those kinds.
+    if (std::ranges::any_of(ParentsOf(object), [&](const Kind& it) {
+          return unfinished.contains(it);
+        }))
       continue;
     const auto removed = session.Unfinalize(object);
     if (removed.ok() && !removed->empty()) Say("Released", object);
@@ -118,12 +127,15 @@ absl::Status ReleaseAll(Session& session, const Kind& kind,
 }
 
 absl::Status RemoveFinalizers(Session& session) {
-  const auto controllers = session.Controllers();
-  if (absl::IsFailedPrecondition(controllers.status())) return absl::OkStatus();
-  ABSL_RETURN_IF_ERROR(controllers.status());
+  const Kind owners[] = {{engine::kApiVersion, "Controller"},
+                         {engine::kApiVersion, claims::kDefinitionKind}};
   std::set<Kind> parents;
-  for (const json::Value& controller : *controllers)
-    parents.insert(Kind::Of(json::At(controller, {"spec", "parent"})));
+  for (const Kind& owner : owners) {
+    const auto objects = session.List(owner, "");
+    if (absl::IsFailedPrecondition(objects.status())) continue;
+    ABSL_RETURN_IF_ERROR(objects.status());
+    for (const json::Value& object : *objects) parents.merge(ParentsOf(object));
+  }
   for (const char* own :
        {"AdmissionHook", "Certificate", "CertificateAuthority",
         "ClusterPropagation", "Propagation"})
@@ -141,10 +153,11 @@ absl::Status RemoveFinalizers(Session& session) {
     absl::StrAppend(&problems, "; ", kind.kind, ": ", status.message());
   };
   for (const Kind& kind : parents) release(kind);
-  release(Controllers());
+  for (const Kind& owner : owners) release(owner);
   if (unfinished.empty()) return absl::OkStatus();
   return absl::UnavailableError(
-      "finalizers may be left on these kinds, and on their Controllers" +
+      "finalizers may be left on these kinds, and on their Controllers or "
+      "definitions" +
       problems);
 }
 

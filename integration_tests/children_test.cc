@@ -430,5 +430,33 @@ TEST_F(ChildrenTest, CleanupRunsWithoutItsInputAndNamesWhatItWaitsFor) {
   ASSERT_EVENTUALLY(Exists("Widget/w"), false);
 }
 
+TEST_F(ChildrenTest, ADelegateWritesThemWithARoleInItsOwnNamespaceAlone) {
+  Operate("{delegates: true, children: [{apiVersion: v1, kind: ConfigMap}]}");
+  Grant("tenant", "[{apiGroups: [''], resources: [configmaps], verbs: ['*']}]");
+  const auto spec = [](const std::string& account) {
+    return absl::StrCat("{children: [", Map("a"), "], account: ", account, "}");
+  };
+  Widget("w", spec("null"));
+  ASSERT_EVENTUALLY(Ready("Widget/w"), HasSubstr("Delegate named none"));
+  Widget("w", spec("{namespace: default, name: default}"));
+  ASSERT_EVENTUALLY(Ready("Widget/w"), HasSubstr("in the parent's namespace"));
+  const Audit audit;
+  ReadyWidget("w", spec("{namespace: $N, name: tenant}"));
+  EXPECT_THAT(audit.Writers(),
+              ::testing::Contains(HasSubstr(":tenant")).Times(1));
+  Delete("ConfigMap/a");
+  ASSERT_EVENTUALLY(Exists("ConfigMap/a"), true);
+  ExpectRest();
+
+  const auto author = Gateway(TokenOf(Grant("author", R"([
+      {apiGroups: [trimtab.io], resources: [controllers], verbs: [patch]},
+      {apiGroups: [''], resources: [serviceaccounts], resourceNames: [operator], verbs: [impersonate]}])",
+                                            true)));
+  EXPECT_THAT(
+      Send(*author, WriteOf(api::Write::VERB_MERGE_PATCH, "Controller/$N",
+                            "{spec: {workers: 1}}")),
+      Fails(absl::StatusCode::kPermissionDenied, "every ServiceAccount"));
+}
+
 }  // namespace
 }  // namespace trimtab::rig

@@ -78,11 +78,7 @@ class EngineFaultTest : public OperatorTest {
   }
 
   void Restart() const {
-    // Not waiting for a dead leader's Lease keeps the trials short.
-    Kill("orchestrator");
-    Send(Admin(), WriteOf(api::Write::VERB_DELETE,
-                          "Lease/trimtab-system/trimtab-orchestrator"))
-        .IgnoreError();
+    KillLeader("orchestrator");
     StartService({.service = "orchestrator", .gateway = tap_.address()});
   }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
 
@@ -42,6 +43,26 @@ func (c *bareClient) get(ctx context.Context, path string) (io.ReadCloser, error
 // apply is a forced server-side apply.
 func (c *bareClient) apply(ctx context.Context, path, object string) error {
 	return c.write(ctx, http.MethodPatch, path+"?force=true&", "application/apply-patch+yaml", object)
+}
+
+// applyForUID is apply for an object that will own others.
+func (c *bareClient) applyForUID(ctx context.Context, path, object string) (types.UID, error) {
+	header := http.Header{
+		"Content-Type": {"application/apply-patch+yaml"},
+		"Accept":       {"application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
+	}
+	body, err := c.send(ctx, http.MethodPatch, path+"?force=true&fieldManager="+fieldManager, header, strings.NewReader(object))
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return "", err
+	}
+	var stored struct{ Metadata struct{ UID types.UID } }
+	err = json.Unmarshal(text, &stored)
+	return stored.Metadata.UID, err
 }
 
 // write asks for the answer that is cheapest to encode, and drops it. The path ends in "?" or "&".

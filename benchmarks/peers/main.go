@@ -31,6 +31,7 @@ type subcommand func(*flag.FlagSet) func(context.Context) error
 var subcommands = map[string]subcommand{
 	"cache":              withCluster(cacheCommand),
 	"certificates-floor": withCluster(certificatesFloorCommand),
+	"claims-floor":       withCluster(claimsFloorCommand),
 	"download":           withCluster(downloadCommand),
 	"federation-floor":   withCluster(federationFloorCommand),
 	"operator":           withCluster(operatorCommand),

@@ -32,6 +32,9 @@ orchestrator:
   enabled: true
   replicas: 2
   resources: {requests: {cpu: 100m, memory: 128Mi}}
+  # The built-in ones. One that is off has no account, no right and no watch.
+  controllers:
+    claims: true
   args: []
 # Runs AdmissionHooks, and checks Trimtab's own kinds early.
 admission:

@@ -57,6 +57,19 @@ class ScriptedReconciler::Service : public v1::Reconciler::Service {
     return Answer(finalize, *request, *response);
   }
 
+  // The account that the parent's spec names.
+  grpc::Status Delegate(grpc::ServerContext*,
+                        const v1::DelegateRequest* request,
+                        v1::DelegateResponse* response) override {
+    const json::Value parent = json::Parse(request->parent()).value();
+    const json::Value& account = json::At(parent, {"spec", "account"});
+    if (account.is_null()) return grpc::Status::OK;
+    response->mutable_account()->set_namespace_(
+        json::StringAt(account, {"namespace"}));
+    response->mutable_account()->set_name(json::StringAt(account, {"name"}));
+    return grpc::Status::OK;
+  }
+
   absl::Mutex mutex;
   ReconcileScript reconcile = Mirror;
   FinalizeScript finalize = [](const v1::FinalizeRequest&) {

@@ -68,6 +68,40 @@ bool IsNamespaced(const api::Kind& kind) {
   return !description.ok() || description->namespaced();
 }
 
+std::map<std::string, std::string>& Versions() {
+  static std::map<std::string, std::string> versions = {
+      {"ClusterRole", "rbac.authorization.k8s.io/v1"},
+      {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1"},
+      {"Role", "rbac.authorization.k8s.io/v1"},
+      {"RoleBinding", "rbac.authorization.k8s.io/v1"},
+      {"Certificate", "trimtab.io/v1alpha1"},
+      {"CertificateAuthority", "trimtab.io/v1alpha1"},
+      {"Controller", "trimtab.io/v1alpha1"},
+      {"AdmissionHook", "trimtab.io/v1alpha1"},
+      {"MemberCluster", "trimtab.io/v1alpha1"},
+      {"Propagation", "trimtab.io/v1alpha1"},
+      {"ClusterPropagation", "trimtab.io/v1alpha1"},
+      {"PropagatedVersion", "trimtab.io/v1alpha1"},
+      {"ClusterPropagatedVersion", "trimtab.io/v1alpha1"},
+      {"CompositeResourceDefinition", "trimtab.io/v1alpha1"},
+      {"Composition", "trimtab.io/v1alpha1"},
+      {"Ingress", "networking.k8s.io/v1"},
+      {"APIService", "apiregistration.k8s.io/v1"},
+      {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
+      {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
+      {"CustomResourceDefinition", "apiextensions.k8s.io/v1"},
+      {"Deployment", "apps/v1"},
+      {"StatefulSet", "apps/v1"},
+      {"Job", "batch/v1"},
+      {"Lease", "coordination.k8s.io/v1"},
+      {"ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1"},
+      {"Website", "example.trimtab.io/v1"},
+      {"Widget", "test.trimtab.io/v1"},
+      {"Gadget", "test.trimtab.io/v1"},
+      {"Planet", "test.trimtab.io/v1"}};
+  return versions;
+}
+
 std::string NextName() {
   static int count = 0;
   return absl::StrCat("t", ++count);
@@ -98,6 +132,16 @@ void StartService(sandbox::Suite::Replica replica) {
 
 void Kill(const std::string& process) {
   TheFolder().Stop(process, absl::ZeroDuration());
+}
+
+void KillLeader(const std::string& service) {
+  Kill(service);
+  api::Write write;
+  write.set_verb(api::Write::VERB_DELETE);
+  *write.mutable_kind() = KindNamed("Lease");
+  write.set_namespace_(sandbox::kSuiteNamespace);
+  write.set_name("trimtab-" + service);
+  Corner::Send(Admin(), write).IgnoreError();
 }
 
 std::string AddressOf(const std::string& process) {
@@ -134,35 +178,12 @@ unsigned Seed() {
 
 bool FullRun() { return !os::Environment("TRIMTAB_FULL").empty(); }
 
+void NameKind(const std::string& kind, const std::string& api_version) {
+  Versions()[kind] = api_version;
+}
+
 api::Kind KindNamed(const std::string& kind) {
-  static const std::map<std::string, std::string> versions = {
-      {"ClusterRole", "rbac.authorization.k8s.io/v1"},
-      {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1"},
-      {"Role", "rbac.authorization.k8s.io/v1"},
-      {"RoleBinding", "rbac.authorization.k8s.io/v1"},
-      {"Certificate", "trimtab.io/v1alpha1"},
-      {"CertificateAuthority", "trimtab.io/v1alpha1"},
-      {"Controller", "trimtab.io/v1alpha1"},
-      {"AdmissionHook", "trimtab.io/v1alpha1"},
-      {"MemberCluster", "trimtab.io/v1alpha1"},
-      {"Propagation", "trimtab.io/v1alpha1"},
-      {"ClusterPropagation", "trimtab.io/v1alpha1"},
-      {"PropagatedVersion", "trimtab.io/v1alpha1"},
-      {"ClusterPropagatedVersion", "trimtab.io/v1alpha1"},
-      {"Ingress", "networking.k8s.io/v1"},
-      {"APIService", "apiregistration.k8s.io/v1"},
-      {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
-      {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"},
-      {"CustomResourceDefinition", "apiextensions.k8s.io/v1"},
-      {"Deployment", "apps/v1"},
-      {"StatefulSet", "apps/v1"},
-      {"Job", "batch/v1"},
-      {"Lease", "coordination.k8s.io/v1"},
-      {"ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1"},
-      {"Website", "example.trimtab.io/v1"},
-      {"Widget", "test.trimtab.io/v1"},
-      {"Gadget", "test.trimtab.io/v1"},
-      {"Planet", "test.trimtab.io/v1"}};
+  const auto& versions = Versions();
   if (kind.starts_with("Late"))
     return cluster::MakeKind("late.trimtab.io/v1", kind);
   return cluster::MakeKind(versions.contains(kind) ? versions.at(kind) : "v1",
@@ -323,13 +344,15 @@ std::string Corner::Field(const std::string& reference,
                             : json::SerializeSorted(*value);
 }
 
-std::string Corner::Ready(const std::string& reference) const {
+std::string Corner::Condition(const std::string& reference,
+                              const std::string& type) const {
   const json::Value object = Get(reference);
+  const int64_t generation = json::IntAt(object, {"metadata", "generation"});
   for (const json::Value& condition :
        json::ArrayAt(object, {"status", "conditions"})) {
-    if (json::StringAt(condition, {"type"}) == "Ready" &&
-        json::IntAt(condition, {"observedGeneration"}) ==
-            json::IntAt(object, {"metadata", "generation"})) {
+    if (json::StringAt(condition, {"type"}) == type &&
+        json::IntAt(condition, {"observedGeneration"}, generation) ==
+            generation) {
       return absl::StrCat(json::StringAt(condition, {"status"}), " ",
                           json::StringAt(condition, {"reason"}), ": ",
                           json::StringAt(condition, {"message"}));

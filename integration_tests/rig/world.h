@@ -31,6 +31,10 @@ cluster::Cluster& Admin();
 // Starts a replica with short periods, so that faults show soon.
 void StartService(sandbox::Suite::Replica replica);
 void Kill(const std::string& process);
+
+// The same, and deletes its Lease, so that its successor need not wait.
+void KillLeader(const std::string& service);
+
 std::string AddressOf(const std::string& process);
 // The sum of the samples on /metrics whose line starts with `prefix`.
 double Metric(const std::string& process, const std::string& prefix);
@@ -44,6 +48,9 @@ bool FullRun();
 
 // The kind of that name, among those that tests use.
 api::Kind KindNamed(const std::string& kind);
+
+// Adds one, or moves it to another group.
+void NameKind(const std::string& kind, const std::string& api_version);
 
 // One test's namespace in one cluster, with the administrator's rights. In
 // YAML,
@@ -83,7 +90,11 @@ class Corner {
   }
   // "STATUS REASON: MESSAGE", or "stale" if it is not of the current
   // generation.
-  std::string Ready(const std::string& reference) const;
+  std::string Condition(const std::string& reference,
+                        const std::string& type) const;
+  std::string Ready(const std::string& reference) const {
+    return Condition(reference, "Ready");
+  }
   // In this test's namespace.
   std::vector<json::Value> List(const std::string& kind,
                                 const std::string& selector = "") const;

@@ -28,7 +28,7 @@ class ChildWriter {
       : spec_(parts.spec),
         own_(own),
         parent_(own.parent()),
-        views_(parts.views),
+        outlook_(parts.outlook),
         writer_(parts.writer) {}
 
   // Returns the tasks that need another round.
@@ -45,7 +45,7 @@ class ChildWriter {
     std::vector<Order> orders;
     std::erase_if(tasks, [&](Task& task) {
       std::optional<Order> order = OrderFor(task);
-      if (order) orders.push_back(std::move(*order));
+      if (order) orders.push_back(std::move(*order).As(outlook_.account()));
       return !order;
     });
     auto results = writer_.Send(orders);
@@ -74,8 +74,9 @@ class ChildWriter {
   }
 
   absl::Status LookUp(Task& task) {
-    ABSL_ASSIGN_OR_RETURN(json::Value live,
-                          writer_.Read(task.child->kind, task.child->id));
+    ABSL_ASSIGN_OR_RETURN(
+        json::Value live,
+        writer_.Read(task.child->kind, task.child->id, outlook_.account()));
     Plan(task, std::move(live));
     return absl::OkStatus();
   }
@@ -103,7 +104,7 @@ class ChildWriter {
   }
 
   View* ViewOf(const Task& task) {
-    return views_.Children(task.child->kind, writer_.stop()).value_or(nullptr);
+    return outlook_.Children(task.child->kind).value_or(nullptr);
   }
 
   std::optional<Order> OrderFor(const Task& task) {
@@ -148,21 +149,22 @@ class ChildWriter {
     if (!about_a_field || task.child->retain || IsRetained(task.live))
       return refusal;
     ABSL_RETURN_IF_ERROR(own_.Confirm());
-    Order trial =
-        Order::Create(task.child->object, Write::VERB_CREATE, nullptr);
+    Order trial = Order::Create(task.child->object, Write::VERB_CREATE, nullptr)
+                      .As(outlook_.account());
     trial.write.set_dry_run(true);
     if (!absl::IsAlreadyExists(writer_.Send(trial).status())) return refusal;
     report.waiting.push_back(task.child->id.ToString() + " is being recreated");
     return writer_
         .Send(Order::On(task.live, Write::VERB_DELETE, nullptr, ViewOf(task),
-                        "delete"))
+                        "delete")
+                  .As(outlook_.account()))
         .status();
   }
 
   const Spec& spec_;
   ParentWriter& own_;
   const Parent& parent_;
-  Views& views_;
+  Outlook& outlook_;
   Writer& writer_;
 };
 

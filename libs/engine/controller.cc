@@ -33,18 +33,32 @@ Controller::Controller(Spec spec, std::shared_ptr<Reconciler> reconciler,
       brake_(spec_.prune_limits),
       views_(environment_.cluster, spec_,
              {.on_change = std::bind_front(&Controller::OnChange, this),
-              .on_health = std::bind_front(&Controller::OnHealth, this)}) {
+              .on_health = std::bind_front(&Controller::OnHealth, this),
+              .on_recovery = std::bind_front(&Controller::OnRecovery, this)}),
+      vacancies_(spec_.workers) {
   views_.Start();
-  workers_.reserve(spec_.workers);
-  for (int i = 0; i < spec_.workers; ++i)
-    workers_.emplace_back([this] { Work(); });
+  Hire();
 }
 
 Controller::~Controller() {
   SetLeading(false);
   queue_.Shutdown();
-  workers_.clear();
+  std::vector<std::jthread> workers;
+  {
+    const absl::MutexLock lock(workers_mutex_);
+    vacancies_ = 0;
+    workers.swap(workers_);
+  }
+  workers.clear();
   views_.Stop();
+}
+
+void Controller::Hire() {
+  const absl::MutexLock lock(workers_mutex_);
+  if (vacancies_ == 0) return;
+  --vacancies_;
+  ++idle_workers_;
+  workers_.emplace_back([this] { Work(); });
 }
 
 void Controller::SetLeading(bool leading, bool braked) {
@@ -88,6 +102,15 @@ void Controller::OnHealth() {
   if (healed) TriggerAll("every kind can be watched again");
   if (brake_.engaged()) ReviewInheritedBrake();
   environment_.on_change();
+}
+
+void Controller::OnRecovery(const std::vector<std::string>& keys) {
+  const absl::MutexLock lock(mutex_);
+  for (const std::string& key : keys) {
+    const auto tracker = trackers_.find(key);
+    if (tracker != trackers_.end() && tracker->second.last.failures > 0)
+      Stir(key, "a kind can be watched again", 0, Lane::kSweep);
+  }
 }
 
 Controller::Tracker& Controller::Stir(const std::string& key, std::string why,
@@ -143,6 +166,10 @@ void Controller::OnChange(Views::Role role, const Kind& kind,
                           const View::Change& change) {
   // No pass reads a view before its first snapshot, and a new term visits all.
   if (change.first_snapshot && role != Views::Role::kParent) return;
+  if (role == Views::Role::kParent && !(change.before && change.after)) {
+    const bool any = change.after || views_.parents().size() > 0;
+    if (any_parent_.exchange(any) != any) environment_.on_change();
+  }
   if (const absl::ReaderMutexLock lock(mutex_); !leading_) return;
   const store::Object& object = *(change.after ? change.after : change.before);
   std::string why =
@@ -201,8 +228,10 @@ void Controller::OnParentChange(const View::Change& change, std::string why) {
 
 void Controller::Work() {
   while (const std::optional<std::string> key = queue_.Take()) {
+    if (--idle_workers_ == 0) Hire();
     const bool was_braked = brake_.engaged();
     Visit(*key);
+    ++idle_workers_;
     queue_.Done(*key);
     if (was_braked) ReviewInheritedBrake();
     if (brake_.engaged() != was_braked) environment_.on_change();
@@ -249,6 +278,7 @@ void Controller::Visit(const std::string& key) {
     trackers_.erase(key);
     mutex_.unlock();
     needs_.Set(key, {});
+    views_.Release(key, {});
     brake_.Admit(key, 0, 0, os::Monotonic());
     queue_.AddAt(key, absl::InfiniteFuture());
     return;
@@ -263,6 +293,7 @@ void Controller::Visit(const std::string& key) {
       tracker.trigger.empty() ? "a timer" : std::exchange(tracker.trigger, {});
   PassHints hints = tracker.hints;
   hints.retirement = retirement_;
+  hints.streak = tracker.streak;
   hints.failing_for =
       std::max(os::Monotonic() - tracker.failing_since, absl::ZeroDuration());
   tracker.hints.child_gone = false;
@@ -272,9 +303,10 @@ void Controller::Visit(const std::string& key) {
 
   const absl::Time start = os::Monotonic();
   json::Arena arena(32768);
-  PassResult result =
-      RunPass({spec_, views_, needs_, brake_, *reconciler_, writer, arena},
-              hints, *parent);
+  Outlook outlook(spec_, views_, key, writer.stop());
+  PassResult result = RunPass(
+      {spec_, views_, outlook, needs_, brake_, *reconciler_, writer, arena},
+      hints, *parent);
 
   const absl::MutexLock lock(mutex_);
   report_.time_in_passes += os::Monotonic() - start;
@@ -351,6 +383,7 @@ Controller::Report Controller::report() const {
   report.health = views_.health();
   report.braked = brake_.engaged();
   report.parents = views_.parents().size();
+  report.unlisted_views = views_.unlisted();
   report.queued = queue_.waiting();
   report.busy = queue_.busy();
   return report;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -25,7 +26,9 @@ class Controller {
     cluster::Cluster& cluster;
     // Asked right before each write.
     std::function<bool()> leading;
-    // Called, on any thread, when the report's health or `braked` has changed.
+    // Called, on any thread, when the report's health or `braked` has changed,
+    // or
+    // whether it has any parent.
     std::function<void()> on_change = [] {};
   };
 
@@ -36,6 +39,7 @@ class Controller {
     size_t queued = 0;
     size_t busy = 0;  // Queued, or in a pass.
     size_t failing = 0;
+    size_t unlisted_views = 0;
     uint64_t passes = 0;
     uint64_t failed_passes = 0;
     uint64_t writes = 0;
@@ -113,12 +117,14 @@ class Controller {
   void OnChange(Views::Role role, const Kind& kind, const View::Change& change);
   void OnParentChange(const View::Change& change, std::string why);
   void OnHealth();
+  void OnRecovery(const std::vector<std::string>& keys);
   Queue::Lane LaneOf(const Glance& parent) const;
   void ReviewInheritedBrake();
   std::string ParentOf(const store::Object& child) const;
   // A `revision` of 0 always causes a pass.
   Tracker& Stir(const std::string& key, std::string why, uint64_t revision,
                 Queue::Lane lane) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Hire();
   void Work();
   void Visit(const std::string& key);
   static bool HasNews(Tracker& tracker);
@@ -142,7 +148,13 @@ class Controller {
   bool blocked_ ABSL_GUARDED_BY(mutex_) = false;
   Retirement retirement_ ABSL_GUARDED_BY(mutex_) = Retirement::kNone;
   Report report_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::jthread> workers_;
+  std::atomic<bool> any_parent_ = false;
+
+  // They are hired as the work calls for them: most controllers have little.
+  absl::Mutex workers_mutex_;
+  std::vector<std::jthread> workers_ ABSL_GUARDED_BY(workers_mutex_);
+  int vacancies_ ABSL_GUARDED_BY(workers_mutex_);
+  std::atomic<int> idle_workers_ = 0;
 };
 
 }  // namespace trimtab::engine

@@ -68,11 +68,14 @@ absl::StatusOr<DesiredChild> ReadChild(
   absl::StatusOr<json::Value> object = json::ParseObject(source.object());
   if (!object.ok())
     return Invalid("child ", number, " is ", object.status().message());
-  DesiredChild child{.kind = Kind::Of(*object),
-                     .id = ObjectId::Of(*object),
-                     .object = *std::move(object),
-                     .update = source.update(),
-                     .retain = source.retain()};
+  DesiredChild child{
+      .kind = Kind::Of(*object),
+      .id = ObjectId::Of(*object),
+      .object = *std::move(object),
+      .update = source.update(),
+      .retain = source.retain(),
+      .irreplaceable = source.irreplaceable() || source.retain() ||
+                       source.update() == v1::Child::UPDATE_CREATE_ONLY};
   if (child.kind.api_version.empty() || child.kind.kind.empty() ||
       !kube::IsPathSegment(child.id.name)) {
     return Invalid("child ", number,
@@ -122,6 +125,11 @@ absl::StatusOr<std::vector<DesiredChild>> ReadChildren(
       ObjectId id({other.api_version(), other.kind()}, other.namespace_(),
                   other.name());
       if (id.ns.empty() && !places.contains(id)) id.ns = parent.home();
+      // A namespace on a cluster-scoped kind is ignored, as in the child
+      // itself.
+      if (ObjectId bare({other.api_version(), other.kind()}, "", other.name());
+          places.contains(bare))
+        id = std::move(bare);
       const auto found = places.find(id);
       if (found == places.end()) {
         return Invalid(children[i].id.ToString(), " waits for ", id.ToString(),

@@ -27,6 +27,7 @@ struct DesiredChild {
   json::Value object;
   v1::Child::Update update = v1::Child::UPDATE_UNSPECIFIED;
   bool retain = false;
+  bool irreplaceable = false;
   std::vector<size_t> after;  // Indices of other children.
 
   // Whether only our finalizer can make it go with the parent.

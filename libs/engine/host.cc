@@ -66,6 +66,8 @@ void CollectController(const std::string& name, const Controller& controller,
   gauge("busy_parents", "Parents that wait for a worker or are with one.",
         report.busy);
   gauge("queue_depth", "Parents that wait for a worker.", report.queued);
+  gauge("on_demand_watches", "Watches that run while some parent uses them.",
+        report.unlisted_views);
   gauge("workers", "Passes that may run at once.", controller.spec().workers);
   samples.Counter("trimtab_controller_pass_seconds_total",
                   "Time spent in passes.", labels,

@@ -31,17 +31,33 @@ absl::Status ReconcilerProblem(const absl::Status& error) {
       "the reconciler answered " + absl::StatusCodeToString(error.code()));
 }
 
+bool Has(const std::vector<Need>& needs, const v1::Need& need) {
+  return std::ranges::any_of(
+      needs, [&](const Need& it) { return SameNeed(it.asked, need); });
+}
+
+std::vector<Need> Union(std::vector<Need> needs,
+                        const std::vector<Need>& more) {
+  for (const Need& need : more) {
+    if (!Has(needs, need.asked)) needs.push_back(need);
+  }
+  return needs;
+}
+
 }  // namespace
 
 absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
   const Spec& spec = parts_.spec;
+  kinds_.clear();
+  children_.clear();
+  child_texts_.clear();
+  if (parts_.outlook.blind()) return absl::OkStatus();
   std::set<Kind> kinds(spec.children.begin(), spec.children.end());
   if (spec.any_child_kind)
     kinds.insert(record.kinds.begin(), record.kinds.end());
   const std::string group = GroupOfParent(parent.id().ns, parent.id().name);
   for (const Kind& kind : kinds) {
-    const absl::StatusOr<View*> view =
-        parts_.views.Children(kind, parts_.writer.stop());
+    const absl::StatusOr<View*> view = parts_.outlook.Children(kind);
     if (const absl::Status health =
             view.ok() ? (*view)->health() : view.status();
         !health.ok()) {
@@ -55,8 +71,10 @@ absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
       const std::string text = stored->Text();
       ABSL_ASSIGN_OR_RETURN(json::Value child,
                             json::Parse(text, &parts_.arena));
-      if (!IsChild(spec, parent, child)) continue;
-      if (children_.emplace(ObjectId::Of(child), std::move(child)).second) {
+      ObjectId id = ObjectId::Of(child);
+      if (!IsChild(spec, parent, child) || !record.Vouches(spec, parent, id))
+        continue;
+      if (children_.emplace(std::move(id), std::move(child)).second) {
         child_texts_.push_back(ForReconciler(text));
       }
     }
@@ -72,22 +90,36 @@ absl::StatusOr<Response> Inquiry::Ask(
   Request request;
   request.set_controller(parts_.spec.name);
   request.set_parent(ForReconciler(json::Serialize(parent.object())));
-  for (std::string& text : child_texts_) request.add_children(std::move(text));
-  std::vector<Need> needs = parts_.needs.Of(key_);
+  constexpr bool kDelegating = std::is_same_v<Request, v1::DelegateRequest>;
+  if constexpr (!kDelegating) {
+    for (std::string& text : child_texts_)
+      request.add_children(std::move(text));
+    if (parts_.spec.delegates && !parts_.outlook.blind()) {
+      request.mutable_delegate()->set_namespace_(parts_.outlook.account().ns);
+      request.mutable_delegate()->set_name(parts_.outlook.account().name);
+    }
+  }
+
+  std::vector<Need> needs = expected_;
   for (int repeats = 0; repeats <= kMaxRepeats; ++repeats) {
     request.clear_related();
     related_.clear();
-    for (const Need& need : needs) {
-      ABSL_ASSIGN_OR_RETURN(
-          auto objects,
-          Answer(parts_.spec, parent, parts_.views, need, parent.deleting()));
+    std::vector<Need> answered;
+    for (Need& need : needs) {
+      auto objects =
+          Answer(parts_.spec, parent, parts_.outlook, need, parent.deleting());
+      // The reconciler may have no use for it any more.
+      if (!objects.ok() && repeats == 0) continue;
+      ABSL_RETURN_IF_ERROR(objects.status());
       v1::Related& related = *request.add_related();
       *related.mutable_need() = need.asked;
-      for (const store::ObjectPtr& object : objects) {
+      for (const store::ObjectPtr& object : *objects) {
         related.add_objects(ForReconciler(object->Text()));
       }
-      related_.emplace_back(need.kind, std::move(objects));
+      related_.emplace_back(need, *std::move(objects));
+      answered.push_back(std::move(need));
     }
+
     absl::StatusOr<Response> reply =
         (parts_.reconciler.*call)(request, parts_.writer.stop());
     if (!reply.ok()) return ReconcilerProblem(reply.status());
@@ -96,22 +128,42 @@ absl::StatusOr<Response> Inquiry::Ask(
     }
     if (needs.empty() && reply->needs().empty()) return reply;
 
-    bool answered = true;
-    std::vector<Need> asked;
+    bool whole = true;
+    needs.clear();
     for (const v1::Need& need : reply->needs()) {
-      answered &= std::ranges::any_of(
-          needs, [&](const Need& it) { return SameNeed(it.asked, need); });
+      whole &= Has(answered, need);
       ABSL_ASSIGN_OR_RETURN(
-          asked.emplace_back(),
-          Need::Resolve(parts_.spec, parent, parts_.views, need));
+          needs.emplace_back(),
+          Need::Resolve(parts_.spec, parent, parts_.outlook, need));
     }
-    needs = std::move(asked);
-    parts_.needs.Set(key_, needs);
-    if (answered) return reply;
+    if constexpr (kDelegating) {
+      settled_ = needs;
+      expected_ = Union(std::move(expected_), needs);
+    }
+    parts_.needs.Set(key_, kDelegating ? expected_ : Union(needs, settled_));
+    if (whole) return reply;
   }
   return Problem(Reason::kInvalidReply,
                  "the reconciler still had new needs after 8 rounds; ask for "
                  "more at once");
+}
+
+absl::Status Inquiry::Delegate(const Parent& parent) {
+  if (!parts_.spec.delegates) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const v1::DelegateResponse reply,
+                        Ask(parent, &Reconciler::Delegate));
+  kube::ServiceAccount account{reply.account().namespace_(),
+                               reply.account().name()};
+  const std::string_view home = parent.home();
+  if (reply.has_account() &&
+      (!kube::IsDnsLabel(account.ns) || !kube::IsDnsSubdomain(account.name) ||
+       (!home.empty() && account.ns != home))) {
+    return Problem(Reason::kInvalidReply,
+                   "Delegate must name a ServiceAccount, in the parent's "
+                   "namespace if that has one");
+  }
+  parts_.outlook.Delegate(parent, std::move(account));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::ReconcileResponse> Inquiry::Reconcile(const Parent& parent) {
@@ -153,11 +205,13 @@ absl::StatusOr<Inquiry::Patches> Inquiry::ReadPatches(
       continue;
     }
     store::ObjectPtr found;
-    for (const auto& [shown_kind, objects] : related_) {
+    View* view = nullptr;
+    for (const auto& [need, objects] : related_) {
       for (const store::ObjectPtr& object : objects) {
-        if (shown_kind == kind && object->name() == target.name() &&
+        if (need.kind == kind && object->name() == target.name() &&
             (object->ns().empty() || object->ns() == ns)) {
           found = object;
+          view = parts_.outlook.Related(kind, need.ns).value_or(nullptr);
         }
       }
     }
@@ -165,17 +219,20 @@ absl::StatusOr<Inquiry::Patches> Inquiry::ReadPatches(
       return invalid("names no related object of this pass");
     ABSL_ASSIGN_OR_RETURN(const json::Value live, json::Parse(found->Text()));
     if (!changes(live)) continue;
+    const bool listed =
+        parts_.views.Listed(Views::Role::kRelated, kind) != nullptr;
     effective.related.push_back(
-        Order::On(live, cluster::api::Write::VERB_MERGE_PATCH, *body,
-                  parts_.views.Related(kind), "patch"));
+        Order::On(live, cluster::api::Write::VERB_MERGE_PATCH, *body, view,
+                  "patch")
+            .As(listed ? parts_.spec.account : parts_.outlook.account()));
   }
   return effective;
 }
 
 void Inquiry::RedactShown(std::string& message) const {
   for (const auto& [id, child] : children_) Redact(child, message);
-  for (const auto& [kind, objects] : related_) {
-    if (kind.kind != "Secret") continue;
+  for (const auto& [need, objects] : related_) {
+    if (need.kind.kind != "Secret") continue;
     for (const store::ObjectPtr& object : objects) {
       Redact(json::Parse(object->Text()).value_or(nullptr), message);
     }

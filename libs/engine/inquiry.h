@@ -15,7 +15,10 @@ namespace trimtab::engine {
 class Inquiry {
  public:
   Inquiry(const PassParts& parts, std::string key)
-      : parts_(parts), key_(std::move(key)) {}
+      : parts_(parts), key_(std::move(key)), expected_(parts.needs.Of(key_)) {}
+
+  // Asks who acts for the parent, if the spec delegates. It comes first.
+  absl::Status Delegate(const Parent& parent);
 
   // Finds the parent's children. A kind that is not served has none if the
   // parent is being deleted, or if only its record names the kind.
@@ -48,10 +51,13 @@ class Inquiry {
 
   const PassParts& parts_;
   const std::string key_;
+  // What the reconciler is likely to need, and what Delegate has needed.
+  std::vector<Need> expected_;
+  std::vector<Need> settled_;
   std::vector<Kind> kinds_;
   Children children_;
   std::vector<std::string> child_texts_;
-  std::vector<std::pair<Kind, std::vector<store::ObjectPtr>>> related_;
+  std::vector<std::pair<Need, std::vector<store::ObjectPtr>>> related_;
 };
 
 }  // namespace trimtab::engine

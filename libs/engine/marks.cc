@@ -15,6 +15,33 @@ std::string ChildAnnotation(const Parent& parent, const ObjectId& child) {
                           child.name));
 }
 
+std::set<ObjectId> ReadIds(const Parent& parent, const json::Array& list) {
+  std::set<ObjectId> ids;
+  for (const json::Value& child : list) {
+    ObjectId id;
+    id.group = json::StringAt(child, {"group"});
+    id.kind = json::StringAt(child, {"kind"});
+    id.name = json::StringAt(child, {"name"});
+    id.ns = json::At(child, {"namespace"}).is_string()
+                ? json::StringAt(child, {"namespace"})
+                : parent.home();
+    ids.insert(std::move(id));
+  }
+  return ids;
+}
+
+json::Array WriteIds(const Parent& parent, const std::set<ObjectId>& ids) {
+  json::Array list;
+  for (const ObjectId& id : ids) {
+    json::Object child = {
+        {"group", id.group}, {"kind", id.kind}, {"name", id.name}};
+    // The parent's own is left out, since a restore may choose another.
+    if (id.ns != parent.home()) child["namespace"] = id.ns;
+    list.push_back(std::move(child));
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string ParentLabel(std::string_view name) {
@@ -95,17 +122,14 @@ Ownership OwnershipOf(const Spec& spec, const Parent& parent,
                       const json::Value& object) {
   const ObjectId id = ObjectId::Of(object);
   const json::Value& metadata = json::At(object, {"metadata"});
-  bool referenced = false;
-  for (const json::Value& reference :
-       json::ArrayAt(metadata, {"ownerReferences"})) {
-    if (!json::BoolAt(reference, {"controller"})) continue;
-    referenced = parent.CanOwn(id.ns) && parent.IsNamedBy(reference);
-    if (!referenced) {
-      return {Owner::kSomeoneElse,
-              absl::StrCat(json::StringAt(reference, {"kind"}), " ",
-                           json::StringAt(reference, {"name"}))};
-    }
+  const json::Value& owner = ControllerOf(object);
+  const bool referenced = owner.is_object();
+  if (referenced && !(parent.CanOwn(id.ns) && parent.IsNamedBy(owner))) {
+    return {Owner::kSomeoneElse,
+            absl::StrCat(json::StringAt(owner, {"kind"}), " ",
+                         json::StringAt(owner, {"name"}))};
   }
+
   // Labels travel: to a copy made by hand, or from a Service to its Endpoints.
   const bool applied =
       AppliedFields(object, spec.FieldManager(), "") != nullptr;
@@ -142,6 +166,15 @@ bool IsChild(const Spec& spec, const Parent& parent,
          OwnershipOf(spec, parent, object).owner == Owner::kUs;
 }
 
+const json::Value& ControllerOf(const json::Value& object) {
+  for (const json::Value& reference :
+       json::ArrayAt(object, {"metadata", "ownerReferences"})) {
+    if (json::BoolAt(reference, {"controller"})) return reference;
+  }
+  static const json::Value none;
+  return none;
+}
+
 bool IsRetained(const json::Value& child) {
   return json::StringAt(
              child, {"metadata", "annotations", kRetainAnnotation}) == "true";
@@ -165,38 +198,28 @@ Record Record::Of(const Spec& spec, const Parent& parent) {
   for (const json::Value& kind : json::ArrayAt(stored, {"kinds"})) {
     if (record.kinds.size() < kMaxKinds) record.kinds.insert(Kind::Of(kind));
   }
-  for (const json::Value& child : json::ArrayAt(stored, {"irreplaceable"})) {
-    ObjectId id;
-    id.group = json::StringAt(child, {"group"});
-    id.kind = json::StringAt(child, {"kind"});
-    id.name = json::StringAt(child, {"name"});
-    // Left out for the parent's own, since a restore may choose another.
-    id.ns = json::At(child, {"namespace"}).is_string()
-                ? json::StringAt(child, {"namespace"})
-                : parent.home();
-    record.irreplaceable.insert(std::move(id));
-  }
+  record.irreplaceable =
+      ReadIds(parent, json::ArrayAt(stored, {"irreplaceable"}));
+  record.others = ReadIds(parent, json::ArrayAt(stored, {"others"}));
   return record;
 }
 
+bool Record::Vouches(const Spec& spec, const Parent& parent,
+                     const ObjectId& child) const {
+  return !spec.record_children || child.ns.empty() ||
+         child.ns == parent.home() || irreplaceable.contains(child) ||
+         others.contains(child);
+}
+
 json::Value Record::Serialize(const Parent& parent) const {
-  if (kinds.empty() && irreplaceable.empty() && !finalized && !orphaning)
-    return nullptr;
+  if (*this == Record{.restored = restored}) return nullptr;
   json::Object stored = {{"name", parent.id().name}, {"uid", parent.uid()}};
   json::Array kind_list;
-  for (const Kind& kind : kinds) {
-    kind_list.push_back(
-        {{"apiVersion", kind.api_version}, {"kind", kind.kind}});
-  }
-  json::Array child_list;
-  for (const ObjectId& id : irreplaceable) {
-    json::Object child = {
-        {"group", id.group}, {"kind", id.kind}, {"name", id.name}};
-    if (id.ns != parent.home()) child["namespace"] = id.ns;
-    child_list.push_back(std::move(child));
-  }
+  for (const Kind& kind : kinds) kind_list.push_back(kind.ToJson());
   if (!kinds.empty()) stored["kinds"] = std::move(kind_list);
-  if (!irreplaceable.empty()) stored["irreplaceable"] = std::move(child_list);
+  if (!irreplaceable.empty())
+    stored["irreplaceable"] = WriteIds(parent, irreplaceable);
+  if (!others.empty()) stored["others"] = WriteIds(parent, others);
   if (finalized) stored["finalized"] = true;
   if (orphaning) stored["orphaning"] = true;
   return json::Value(json::Serialize(stored));

@@ -85,6 +85,9 @@ Ownership OwnershipOf(const Spec& spec, const Parent& parent,
 // Anyone can put labels on an object of their own.
 bool IsChild(const Spec& spec, const Parent& parent, const json::Value& object);
 
+// The owner reference that says `controller`, or null.
+const json::Value& ControllerOf(const json::Value& object);
+
 bool IsRetained(const json::Value& child);
 bool IsDeleting(const json::Value& object);
 
@@ -99,6 +102,11 @@ struct Record {
   // The annotation's value; null for an empty record.
   json::Value Serialize(const Parent& parent) const;
 
+  // Whether `child`, which has this parent's marks, is to be believed. Whoever
+  // can write in another namespace can put them on an object there.
+  bool Vouches(const Spec& spec, const Parent& parent,
+               const ObjectId& child) const;
+
   bool operator==(const Record&) const = default;
 
   // The record was written for an earlier object of this name.
@@ -107,6 +115,8 @@ struct Record {
   std::set<Kind> kinds;
   // Children that could not be made again as they were.
   std::set<ObjectId> irreplaceable;
+  // The other children, if the spec has all of them recorded.
+  std::set<ObjectId> others;
   // Finalize has answered "done".
   bool finalized = false;
   // The parent was deleted with a request to keep its children.

@@ -1,30 +1,40 @@
 #include "libs/engine/needs.h"
 
+#include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "libs/engine/problem.h"
 
 namespace trimtab::engine {
+namespace {
+
+bool MayLook(const Spec& spec, const Parent& parent, const Kind& kind,
+             std::string_view ns) {
+  return spec.Reaches(parent.home(), ns) ||
+         std::ranges::any_of(spec.related, [&](const RelatedKind& it) {
+           return it.anywhere && it.kind == kind;
+         });
+}
+
+}  // namespace
 
 absl::StatusOr<Need> Need::Resolve(const Spec& spec, const Parent& parent,
-                                   Views& views, const v1::Need& asked) {
+                                   Outlook& outlook, const v1::Need& asked) {
   const auto invalid = [&](std::string_view why) {
     return Problem(Reason::kInvalidReply,
                    absl::StrCat("the need for ", asked.kind(), " in ",
                                 asked.api_version(), " ", why));
   };
   Need need{.asked = asked, .kind = {asked.api_version(), asked.kind()}};
-  const View* view = views.Related(need.kind);
-  if (view == nullptr)
-    return invalid("is not among the Controller's spec.related");
   auto selector = kube::LabelSelector::Parse(asked.label_selector());
   if (!selector.ok())
     return invalid(absl::StrCat("has a bad ", selector.status().message()));
   need.selector = *std::move(selector);
-  if (!view->facts().namespaced) return need;
-
   need.ns = asked.namespace_().empty() ? parent.home() : asked.namespace_();
-  if (need.ns.empty() ? spec.allowed_namespaces.empty()
-                      : !spec.Reaches(parent.home(), need.ns)) {
+  ABSL_ASSIGN_OR_RETURN(const View* view, outlook.Related(need.kind, need.ns));
+  if (!view->facts().namespaced) {
+    need.ns.clear();
+  } else if (need.ns.empty() ? spec.allowed_namespaces.empty()
+                             : !MayLook(spec, parent, need.kind, need.ns)) {
     return invalid(
         "is outside the parent's namespace and the Controller's "
         "spec.allowedNamespaces");
@@ -40,15 +50,17 @@ bool Need::Matches(const store::Object& object) const {
 
 absl::StatusOr<std::vector<store::ObjectPtr>> Answer(const Spec& spec,
                                                      const Parent& parent,
-                                                     Views& views,
+                                                     Outlook& outlook,
                                                      const Need& need,
                                                      bool lenient) {
-  const View& view = *views.Related(need.kind);
+  const absl::StatusOr<View*> found = outlook.Related(need.kind, need.ns);
   std::vector<store::ObjectPtr> objects;
-  if (absl::Status health = view.health(); !health.ok()) {
+  if (absl::Status health = found.ok() ? (*found)->health() : found.status();
+      !health.ok()) {
     if (lenient && ReasonOf(health) == Reason::kKindNotServed) return objects;
     return health;
   }
+  const View& view = **found;
   if (need.asked.name().empty() ||
       (need.ns.empty() && view.facts().namespaced)) {
     objects = view.InNamespace(need.ns);
@@ -58,7 +70,8 @@ absl::StatusOr<std::vector<store::ObjectPtr>> Answer(const Spec& spec,
   }
   std::erase_if(objects, [&](const store::ObjectPtr& object) {
     return !need.Matches(*object) ||
-           !(object->ns().empty() || spec.Reaches(parent.home(), object->ns()));
+           !(object->ns().empty() ||
+             MayLook(spec, parent, need.kind, object->ns()));
   });
   return objects;
 }

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "libs/engine/desired.h"
-#include "libs/engine/views.h"
+#include "libs/engine/outlook.h"
 #include "libs/kube/selector.h"
 
 namespace trimtab::engine {
@@ -19,7 +19,7 @@ namespace trimtab::engine {
 struct Need {
   // Fails with the problem InvalidReply.
   static absl::StatusOr<Need> Resolve(const Spec& spec, const Parent& parent,
-                                      Views& views, const v1::Need& asked);
+                                      Outlook& outlook, const v1::Need& asked);
 
   bool Matches(const store::Object& object) const;
 
@@ -33,7 +33,7 @@ struct Need {
 // `lenient`; otherwise it is a problem, as any unhealthy view is.
 absl::StatusOr<std::vector<store::ObjectPtr>> Answer(const Spec& spec,
                                                      const Parent& parent,
-                                                     Views& views,
+                                                     Outlook& outlook,
                                                      const Need& need,
                                                      bool lenient);
 

@@ -16,10 +16,13 @@ absl::Status ParentWriter::Send(const Order& order) {
   return absl::OkStatus();
 }
 
-absl::Status ParentWriter::Mark(bool finalizer, const Record& record) {
+absl::Status ParentWriter::Mark(bool finalizer, const Record& record,
+                                json::Value patch) {
   const Spec& spec = parts_.spec;
   const std::string name = spec.Finalizer();
-  json::Value patch;
+  const char* action = !patch.is_null() ? "patch"
+                       : finalizer      ? "mark"
+                                        : "release";
   if (parent_.HasFinalizer(name) != finalizer) {
     // The whole list is sent, which is safe only on the version that we saw.
     json::Array finalizers;
@@ -37,8 +40,7 @@ absl::Status ParentWriter::Mark(bool finalizer, const Record& record) {
   }
   if (patch.is_null()) return absl::OkStatus();
   return Send(Order::On(parent_.object(), Write::VERB_MERGE_PATCH, patch,
-                        &parts_.views.parents(),
-                        finalizer ? "mark" : "release"));
+                        &parts_.views.parents(), action));
 }
 
 absl::Status ParentWriter::Patch(const json::Value& merge_patch) {

@@ -17,8 +17,10 @@ class ParentWriter {
 
   const Parent& parent() const { return parent_; }
 
-  // Stores or removes our finalizer and the record, if they differ.
-  absl::Status Mark(bool finalizer, const Record& record);
+  // Stores or removes our finalizer and the record, if they differ, in one
+  // write with the merge patch `patch`.
+  absl::Status Mark(bool finalizer, const Record& record,
+                    json::Value patch = nullptr);
 
   absl::Status Patch(const json::Value& merge_patch);
 

@@ -46,15 +46,18 @@ class Pass {
                             ? held
                             : hints_.retirement == Retirement::kNone &&
                                   spec_.selects(parent().object());
-    if (!active || parent().deleting() || parent().paused()) AdmitPrune(0);
+    const bool paused = parent().paused() || spec_.pauses(parent().object());
+    if (!active || parent().deleting() || paused) AdmitPrune(0);
     if (hints_.retirement == Retirement::kRelease) {
       result_.problem = own_.Mark(false, record_);
     } else if (!active) {
       parts_.needs.Set(key_, {});
-    } else if (parent().paused()) {
+    } else if (paused) {
       Report(Wait(Reason::kPaused,
-                  {absl::StrCat("remove the annotation ", kPausedAnnotation,
-                                " to resume")}));
+                  {absl::StrCat(
+                      "remove the annotation ",
+                      parent().paused() ? kPausedAnnotation : "that pauses it",
+                      " to resume")}));
     } else if (parent().deleting()) {
       const absl::Status problem = TearDown();
       if (!problem.ok()) Report(problem);
@@ -64,9 +67,13 @@ class Pass {
       result_ = {.problem = health, .waits = true, .blocked = true};
     } else {
       const absl::Status problem = Converge();
-      result_.follow_up = parts_.writer.done().size() > marks_written_;
+      result_.follow_up |= parts_.writer.done().size() > marks_written_;
+      // A reconciler that never settles still gets its status told.
+      pending_ |= provisional_ && result_.follow_up && hints_.streak < 4;
       Report(problem);
     }
+    // A pass that failed may not have come to all that the parent uses.
+    if (result_.problem.ok() || !active) parts_.outlook.ReleaseTheRest();
     return std::move(result_);
   }
 
@@ -86,10 +93,13 @@ class Pass {
     return status;
   }
 
-  absl::Status Send(const Inquiry::Patches& patches) {
-    for (const json::Value& patch : patches.own)
+  absl::Status MarkAndPatch(bool finalizer, const Record& record,
+                            std::span<const json::Value> patches) {
+    if (patches.empty()) return Mark(finalizer, record);
+    ABSL_RETURN_IF_ERROR(own_.Mark(finalizer, record, patches.front()));
+    for (const json::Value& patch : patches.subspan(1))
       ABSL_RETURN_IF_ERROR(own_.Patch(patch));
-    return parts_.writer.SendAll(patches.related);
+    return absl::OkStatus();
   }
 
   bool AdmitPrune(size_t count) {
@@ -99,11 +109,14 @@ class Pass {
   }
 
   absl::Status Converge() {
+    ABSL_RETURN_IF_ERROR(inquiry_.Delegate(parent()));
     ABSL_RETURN_IF_ERROR(inquiry_.Gather(parent(), record_));
-    ABSL_RETURN_IF_ERROR(AwaitRestore());
+    const bool blind = parts_.outlook.blind();
+    if (!blind) ABSL_RETURN_IF_ERROR(AwaitRestore());
     // The reconciler's first call may already have effects to undo.
     const bool finalizes = spec_.finalizes(parent().object());
-    if (finalizes) ABSL_RETURN_IF_ERROR(Mark(true, record_));
+    if (finalizes && !spec_.lazy_finalizer)
+      ABSL_RETURN_IF_ERROR(Mark(true, record_));
 
     ABSL_ASSIGN_OR_RETURN(const v1::ReconcileResponse reply,
                           inquiry_.Reconcile(parent()));
@@ -121,11 +134,20 @@ class Pass {
 
     const Children& children = inquiry_.children();
     std::vector<Step> steps = PlanChildren(spec_, parent(), desired_, children);
-    const Record record = PlanRecord(spec_, record_, desired_, steps, children);
+    const Record record =
+        blind ? record_ : PlanRecord(spec_, record_, desired_, steps, children);
     if (record.kinds.size() > Record::kMaxKinds)
       return Problem(Reason::kInvalidReply,
                      "a parent has at most 64 unlisted kinds of child");
-    ABSL_RETURN_IF_ERROR(Mark(finalizes || HasLooseChildren(), record));
+    const bool holds = finalizes || HasLooseChildren() ||
+                       (blind && parent().HasFinalizer(spec_.Finalizer()));
+    ABSL_RETURN_IF_ERROR(MarkAndPatch(holds, record, patches.own));
+    // One more pass lets go of the watch of a kind that is no longer used.
+    result_.follow_up = !std::ranges::includes(record.kinds, record_.kinds);
+    if (record != record_ && WasOverlooked(steps)) {
+      result_.follow_up = pending_ = true;
+      return absl::OkStatus();
+    }
     const bool recreating =
         hints_.child_gone && std::ranges::any_of(steps, [](const Step& step) {
           return step.action == Step::Action::kCreate;
@@ -139,17 +161,37 @@ class Pass {
     if (!report.conflicts.empty()) {
       return Problem(Reason::kChildConflict, Summarize(report.conflicts));
     }
-    ABSL_RETURN_IF_ERROR(Send(patches));
+    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches.related));
 
     // Only now is the reply's status true.
     wish_ = std::move(wish);
     pending_ = reply.pending();
+    provisional_ = reply.provisional();
     events_.assign(reply.events().begin(), reply.events().end());
     ABSL_RETURN_IF_ERROR(Prune(reply.complete()
                                    ? PlanPrune(desired_, children)
                                    : std::vector<const json::Value*>()));
     if (report.waiting.empty()) return absl::OkStatus();
     return Wait(Reason::kWaitingForChildren, std::move(report.waiting));
+  }
+
+  // Whether a child that is to be created exists, and was not shown because the
+  // record had lost it. The reconciler must see it first: it may hold a
+  // password.
+  bool WasOverlooked(std::span<const Step> steps) {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (steps[i].action != Step::Action::kCreate) continue;
+      const DesiredChild& child = desired_[i];
+      const View* view = parts_.outlook.Children(child.kind).value_or(nullptr);
+      const store::ObjectPtr live =
+          view == nullptr
+              ? nullptr
+              : view->Find(store::KeyOf(child.id.ns, child.id.name));
+      if (live &&
+          IsChild(spec_, parent(), json::Parse(live->Text()).value_or(nullptr)))
+        return true;
+    }
+    return false;
   }
 
   // A restore may bring the parent back before its children. Asked now, the
@@ -184,8 +226,7 @@ class Pass {
   }
 
   absl::StatusOr<KindFacts> Describe(const Kind& kind) {
-    ABSL_ASSIGN_OR_RETURN(const View* view,
-                          parts_.views.Children(kind, parts_.writer.stop()));
+    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.outlook.Children(kind));
     ABSL_RETURN_IF_ERROR(view->health());
     return view->facts();
   }
@@ -218,17 +259,38 @@ class Pass {
   absl::Status Delete(const std::vector<const json::Value*>& children) {
     std::vector<Order> orders;
     for (const json::Value* child : children) {
-      ABSL_ASSIGN_OR_RETURN(
-          View * view,
-          parts_.views.Children(Kind::Of(*child), parts_.writer.stop()));
+      ABSL_ASSIGN_OR_RETURN(View * view,
+                            parts_.outlook.Children(Kind::Of(*child)));
       orders.push_back(Order::On(*child, cluster::api::Write::VERB_DELETE,
-                                 nullptr, view, "delete"));
+                                 nullptr, view, "delete")
+                           .As(parts_.outlook.account()));
     }
     return parts_.writer.SendAll(orders);
   }
 
+  // Whether Kubernetes would delete every child, if we did not.
+  bool IsCollectable() const {
+    return spec_.owner_references &&
+           (parent().id().ns.empty() ||
+            (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped));
+  }
+
+  absl::Status GatherToDelete() {
+    ABSL_RETURN_IF_ERROR(inquiry_.Delegate(parent()));
+    if (parts_.outlook.blind() && !IsCollectable())
+      return Wait(Reason::kFinalizing,
+                  {"no account is named to delete its children"});
+    absl::Status status = inquiry_.Gather(parent(), record_);
+    if (!spec_.delegates || !IsCollectable() ||
+        ReasonOf(status) != Reason::kForbidden)
+      return status;
+    // The account is often deleted together with the parent.
+    parts_.outlook.Delegate(parent(), {});
+    return inquiry_.Gather(parent(), record_);
+  }
+
   absl::Status TearDown() {
-    ABSL_RETURN_IF_ERROR(inquiry_.Gather(parent(), record_));
+    ABSL_RETURN_IF_ERROR(GatherToDelete());
     const bool finalizes = spec_.finalizes(parent().object());
     record_.orphaning = IsOrphaning();
     record_.restored = false;
@@ -240,7 +302,7 @@ class Pass {
     std::vector<const json::Value*> doomed;
     std::vector<std::string> lingering;
     for (const auto& [id, child] : inquiry_.children()) {
-      if (!GoesWithParent(child)) continue;
+      if (!HoldsParent(child)) continue;
       lingering.push_back(DescribeDeletion(child));
       if (!IsDeleting(child)) doomed.push_back(&child);
     }
@@ -262,7 +324,9 @@ class Pass {
     result_.reply = reply.done() ? "Finalize: done" : "Finalize: not yet";
     ABSL_ASSIGN_OR_RETURN(const auto patches,
                           inquiry_.ReadPatches(parent(), reply.patches()));
-    ABSL_RETURN_IF_ERROR(Send(patches));
+    for (const json::Value& patch : patches.own)
+      ABSL_RETURN_IF_ERROR(own_.Patch(patch));
+    ABSL_RETURN_IF_ERROR(parts_.writer.SendAll(patches.related));
     if (reply.done()) return absl::OkStatus();
     pending_ = reply.pending();
     result_.follow_up = !parts_.writer.done().empty();
@@ -286,27 +350,31 @@ class Pass {
            });
   }
 
-  bool GoesWithParent(const json::Value& child) const {
-    return !record_.orphaning && !IsRetained(child);
+  bool HoldsParent(const json::Value& child) const {
+    return !record_.orphaning && !IsRetained(child) &&
+           (!IsDeleting(child) || spec_.awaits_children(parent().object()));
   }
 
   // Nothing else would delete a loose child that the view has not seen yet.
   absl::Status CheckNoneIsLeft() {
-    if (spec_.allowed_namespaces.empty() && !spec_.allow_cluster_scoped &&
-        spec_.owner_references)
-      return absl::OkStatus();
+    if (IsCollectable()) return absl::OkStatus();
     std::string selector = ChildSelector(spec_, parent());
     if (spec_.owner_references)
       absl::StrAppend(&selector, ",", kParentNamespaceLabel, "=",
                       parent().id().ns);
     for (const Kind& kind : inquiry_.kinds()) {
       ABSL_ASSIGN_OR_RETURN(const KindFacts facts, Describe(kind));
+      if (facts.namespaced && spec_.owner_references &&
+          spec_.allowed_namespaces.empty())
+        continue;
       ABSL_ASSIGN_OR_RETURN(
           const auto found,
-          parts_.writer.ReadAll(
-              kind, facts.namespaced ? spec_.watch_namespace : "", selector));
+          parts_.writer.ReadAll(kind,
+                                facts.namespaced ? parts_.outlook.scope() : "",
+                                selector, parts_.outlook.account()));
       for (const json::Value& child : found) {
-        if (IsChild(spec_, parent(), child) && GoesWithParent(child)) {
+        if (IsChild(spec_, parent(), child) && HoldsParent(child) &&
+            record_.Vouches(spec_, parent(), ObjectId::Of(child))) {
           return absl::AbortedError(ObjectId::Of(child).ToString() +
                                     " still exists");
         }
@@ -384,6 +452,7 @@ class Pass {
   std::vector<DesiredChild> desired_;
   StatusWish wish_;
   bool pending_ = false;
+  bool provisional_ = false;
   std::vector<v1::Event> events_;
   size_t marks_written_ = 0;
   PassResult result_;

@@ -25,6 +25,7 @@ enum class Retirement {
 struct PassParts {
   const Spec& spec;
   Views& views;
+  Outlook& outlook;
   Needs& needs;
   PruneBrake& brake;
   Reconciler& reconciler;
@@ -40,6 +41,7 @@ struct PassHints {
   // The parent was seen with the finalizer "orphan".
   bool orphaning = false;
   absl::Duration failing_for;
+  int streak = 0;  // Passes in a row that wrote, since the last edit.
 };
 
 struct PassResult {

@@ -167,22 +167,33 @@ Record PlanRecord(const Spec& spec, const Record& before,
   const auto note = [&](const Kind& kind) {
     if (!absl::c_linear_search(spec.children, kind)) record.kinds.insert(kind);
   };
-  // A kind is never forgotten: a child of it may be on its way to the cache.
-  for (const Kind& kind : before.kinds) note(kind);
+  const auto keep = [&](const ObjectId& id, bool irreplaceable) {
+    record.irreplaceable.erase(id);
+    record.others.erase(id);
+    if (irreplaceable) {
+      record.irreplaceable.insert(id);
+    } else if (spec.record_children) {
+      record.others.insert(id);
+    }
+  };
+  // Unless children are recorded, a kind is never forgotten: a child of it may
+  // be on its way to the cache.
+  if (!spec.record_children) {
+    for (const Kind& kind : before.kinds) note(kind);
+  }
+  std::set<ObjectId> wanted;
+  for (const DesiredChild& child : desired) wanted.insert(child.id);
   for (const auto& [id, child] : children) {
-    if (before.irreplaceable.contains(id)) record.irreplaceable.insert(id);
+    keep(id, before.irreplaceable.contains(id));
+    // One that is wanted is noted in the version that is wanted.
+    if (!wanted.contains(id)) note(Kind::Of(child));
   }
   for (size_t i = 0; i < desired.size(); ++i) {
     const DesiredChild& child = desired[i];
-    if (child.update == v1::Child::UPDATE_KEEP ||
-        steps[i].action == Action::kWait)
-      continue;
-    note(child.kind);
-    if (child.retain || child.update == v1::Child::UPDATE_CREATE_ONLY) {
-      record.irreplaceable.insert(child.id);
-    } else {
-      record.irreplaceable.erase(child.id);
-    }
+    const bool written = child.update != v1::Child::UPDATE_KEEP &&
+                         steps[i].action != Action::kWait;
+    if (written || children.contains(child.id)) note(child.kind);
+    if (written) keep(child.id, child.irreplaceable);
   }
   return record;
 }

@@ -22,6 +22,11 @@ class Reconciler {
     reply.set_done(true);
     return reply;
   }
+
+  virtual absl::StatusOr<v1::DelegateResponse> Delegate(
+      const v1::DelegateRequest&, const std::stop_token&) {
+    return v1::DelegateResponse();
+  }
 };
 
 }  // namespace trimtab::engine

@@ -11,10 +11,9 @@ using Stub = v1::Reconciler::Stub;
 
 class Remote : public Reconciler {
  public:
-  Remote(const serving::DialOptions& where, absl::Duration timeout)
-      : address_(where.address),
-        timeout_(timeout),
-        stub_(serving::Dial(where)) {}
+  Remote(const std::shared_ptr<grpc::Channel>& channel, std::string address,
+         absl::Duration timeout)
+      : address_(std::move(address)), timeout_(timeout), stub_(channel) {}
 
   absl::StatusOr<v1::ReconcileResponse> Reconcile(
       const v1::ReconcileRequest& request,
@@ -28,6 +27,12 @@ class Remote : public Reconciler {
     return Call(&Stub::Finalize, request, stop);
   }
 
+  absl::StatusOr<v1::DelegateResponse> Delegate(
+      const v1::DelegateRequest& request,
+      const std::stop_token& stop) override {
+    return Call(&Stub::Delegate, request, stop);
+  }
+
  private:
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(serving::Method<Stub, Request, Response> method,
@@ -35,17 +40,8 @@ class Remote : public Reconciler {
                                 const std::stop_token& stop) {
     auto reply = serving::Call(stub_, method, request,
                                {.timeout = timeout_, .stop = stop});
-    const absl::Status& status = reply.status();
-    if (absl::IsDeadlineExceeded(status)) {
-      return absl::DeadlineExceededError(
-          absl::StrCat("the reconciler did not answer within ",
-                       absl::FormatDuration(timeout_)));
-    }
-    if (absl::IsUnavailable(status)) {
-      return absl::UnavailableError(absl::StrCat(
-          "cannot reach the reconciler at ", address_, ": ", status.message()));
-    }
-    return reply;
+    if (reply.ok()) return reply;
+    return CallError(reply.status(), "reconciler", address_, timeout_);
   }
 
   const std::string address_;
@@ -55,9 +51,22 @@ class Remote : public Reconciler {
 
 }  // namespace
 
-std::unique_ptr<Reconciler> RemoteReconciler(const serving::DialOptions& where,
-                                             absl::Duration timeout) {
-  return std::make_unique<Remote>(where, timeout);
+absl::Status CallError(const absl::Status& error, std::string_view callee,
+                       std::string_view address, absl::Duration timeout) {
+  if (absl::IsDeadlineExceeded(error)) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("the ", callee, " did not answer within ",
+                     absl::FormatDuration(timeout)));
+  }
+  if (!absl::IsUnavailable(error)) return error;
+  return absl::UnavailableError(absl::StrCat(
+      "cannot reach the ", callee, " at ", address, ": ", error.message()));
+}
+
+std::unique_ptr<Reconciler> RemoteReconciler(
+    const std::shared_ptr<grpc::Channel>& channel, std::string address,
+    absl::Duration timeout) {
+  return std::make_unique<Remote>(channel, std::move(address), timeout);
 }
 
 }  // namespace trimtab::engine

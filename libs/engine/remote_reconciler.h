@@ -8,8 +8,15 @@
 
 namespace trimtab::engine {
 
-// A reconciler in another process. Each call may take `timeout`.
-std::unique_ptr<Reconciler> RemoteReconciler(const serving::DialOptions& where,
-                                             absl::Duration timeout);
+// A reconciler in another process, which `channel` reaches at `address`. Each
+// call may take `timeout`.
+std::unique_ptr<Reconciler> RemoteReconciler(
+    const std::shared_ptr<grpc::Channel>& channel, std::string address,
+    absl::Duration timeout);
+
+// The error of a call to `callee`, such as "reconciler", in words for its
+// users.
+absl::Status CallError(const absl::Status& error, std::string_view callee,
+                       std::string_view address, absl::Duration timeout);
 
 }  // namespace trimtab::engine

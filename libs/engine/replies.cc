@@ -15,6 +15,14 @@ void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
   condition.set_message(message);
 }
 
+void CopyCondition(v1::ReconcileResponse& reply, const json::Value& condition) {
+  const std::string_view status = json::StringAt(condition, {"status"});
+  AddCondition(reply, json::StringAt(condition, {"type"}), status == "True",
+               json::StringAt(condition, {"reason"}),
+               json::StringAt(condition, {"message"}));
+  if (status == "Unknown") reply.mutable_conditions()->rbegin()->clear_status();
+}
+
 v1::Child& AddChild(v1::ReconcileResponse& reply, const json::Value& object) {
   v1::Child& child = *reply.add_children();
   child.set_object(json::Serialize(object));
@@ -73,15 +81,51 @@ bool SameNeed(const v1::Need& left, const v1::Need& right) {
 const v1::Related* Require(const v1::ReconcileRequest& request,
                            v1::ReconcileResponse& reply, const Kind& kind,
                            std::string_view name, std::string_view selector) {
-  v1::Need& need = *reply.add_needs();
-  need.set_api_version(kind.api_version);
-  need.set_kind(kind.kind);
-  need.set_name(name);
-  need.set_label_selector(selector);
-  for (const v1::Related& related : request.related()) {
-    if (SameNeed(related.need(), need)) return &related;
+  return Require(request.related(), *reply.mutable_needs(),
+                 MakeNeed(kind, "", name, selector));
+}
+
+const v1::Related* Require(
+    const google::protobuf::RepeatedPtrField<v1::Related>& answers,
+    google::protobuf::RepeatedPtrField<v1::Need>& needs, const v1::Need& need) {
+  if (std::ranges::none_of(needs, std::bind_front(SameNeed, std::cref(need))))
+    *needs.Add() = need;
+  for (const v1::Related& answer : answers) {
+    if (SameNeed(answer.need(), need)) return &answer;
   }
   return nullptr;
+}
+
+v1::Need MakeNeed(const Kind& kind, std::string_view ns, std::string_view name,
+                  std::string_view selector) {
+  v1::Need need;
+  need.set_api_version(kind.api_version);
+  need.set_kind(kind.kind);
+  need.set_namespace_(ns);
+  need.set_name(name);
+  need.set_label_selector(selector);
+  return need;
+}
+
+json::Value FirstOf(const v1::Related& answer) {
+  if (answer.objects().empty()) return nullptr;
+  return json::Parse(answer.objects(0)).value_or(nullptr);
+}
+
+void AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+              const json::Value& target, const json::Value& merge_patch) {
+  v1::Patch& patch = *patches.Add();
+  *patch.mutable_target() = ReferenceTo(target);
+  patch.set_merge_patch(json::Serialize(merge_patch));
+}
+
+v1::Reference ReferenceTo(const json::Value& object) {
+  v1::Reference reference;
+  reference.set_api_version(json::StringAt(object, {"apiVersion"}));
+  reference.set_kind(json::StringAt(object, {"kind"}));
+  reference.set_namespace_(json::StringAt(object, {"metadata", "namespace"}));
+  reference.set_name(json::StringAt(object, {"metadata", "name"}));
+  return reference;
 }
 
 }  // namespace trimtab::engine

@@ -10,6 +10,9 @@ namespace trimtab::engine {
 void AddCondition(v1::ReconcileResponse& reply, std::string_view type,
                   bool holds, std::string_view reason,
                   std::string_view message);
+// Adds a condition as some object has it.
+void CopyCondition(v1::ReconcileResponse& reply, const json::Value& condition);
+
 v1::Child& AddChild(v1::ReconcileResponse& reply, const json::Value& object);
 void AddWarning(v1::ReconcileResponse& reply, std::string_view reason,
                 std::string_view message);
@@ -29,6 +32,22 @@ json::Value FindChild(const v1::ReconcileRequest& request,
                       std::string_view name);
 
 bool SameNeed(const v1::Need& left, const v1::Need& right);
+
+// Adds a need to `needs`. Returns its answer, or null if `answers` has none.
+const v1::Related* Require(
+    const google::protobuf::RepeatedPtrField<v1::Related>& answers,
+    google::protobuf::RepeatedPtrField<v1::Need>& needs, const v1::Need& need);
+
+v1::Need MakeNeed(const Kind& kind, std::string_view ns, std::string_view name,
+                  std::string_view selector = "");
+
+// The first object of an answer; null if it has none.
+json::Value FirstOf(const v1::Related& answer);
+
+v1::Reference ReferenceTo(const json::Value& object);
+
+void AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+              const json::Value& target, const json::Value& merge_patch);
 
 // Adds a need in the parent's namespace to the reply. Returns the answer, or
 // null if the request has none yet: then return the reply at once.

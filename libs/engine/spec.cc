@@ -64,6 +64,12 @@ absl::StatusOr<kube::LabelSelector> ReadSelector(const json::Value& selector) {
   return kube::LabelSelector::Parse(absl::StrJoin(terms, ","));
 }
 
+PruneLimits PruneLimits::From(const json::Value& field) {
+  const PruneLimits usual;
+  return {static_cast<int>(json::IntAt(field, {"percent"}, usual.percent)),
+          static_cast<int>(json::IntAt(field, {"minimum"}, usual.minimum))};
+}
+
 bool Spec::Reaches(std::string_view home, std::string_view ns) const {
   return ns == home || absl::c_linear_search(allowed_namespaces, ns) ||
          absl::c_linear_search(allowed_namespaces, "*");
@@ -96,6 +102,9 @@ absl::StatusOr<Spec> Spec::FromController(const json::Value& controller) {
     spec.related.push_back({Kind::Of(related), text});
   }
   spec.any_child_kind = json::BoolAt(source, {"anyChildKind"});
+  spec.any_related_kind = json::BoolAt(source, {"anyRelatedKind"});
+  spec.record_children = json::BoolAt(source, {"recordChildren"});
+  spec.delegates = json::BoolAt(source, {"delegates"});
   spec.account.ns = json::StringAt(source, {"serviceAccount", "namespace"});
   spec.account.name = json::StringAt(source, {"serviceAccount", "name"});
   // Without an account, it would run with the orchestrator's own rights.
@@ -116,11 +125,7 @@ absl::StatusOr<Spec> Spec::FromController(const json::Value& controller) {
   if (const int64_t seconds = json::IntAt(source, {"resyncSeconds"})) {
     spec.resync = absl::Seconds(seconds);
   }
-  PruneLimits& limits = spec.prune_limits;
-  limits.percent = static_cast<int>(
-      json::IntAt(source, {"pruneBrake", "percent"}, limits.percent));
-  limits.minimum = static_cast<int>(
-      json::IntAt(source, {"pruneBrake", "minimum"}, limits.minimum));
+  spec.prune_limits = PruneLimits::From(json::At(source, {"pruneBrake"}));
   return spec;
 }
 

@@ -21,6 +21,11 @@ struct Kind {
   std::string api_version;
   std::string kind;
 
+  // As the members of a reference.
+  json::Object ToJson() const {
+    return {{"apiVersion", api_version}, {"kind", kind}};
+  }
+
   // Of an object, or of anything else with `apiVersion` and `kind`.
   static Kind Of(const json::Value& object);
 
@@ -54,9 +59,15 @@ absl::StatusOr<kube::LabelSelector> ReadSelector(const json::Value& selector);
 struct RelatedKind {
   Kind kind;
   std::string label_selector;
+  bool anywhere = false;  // Even where no child may be.
 };
 
 struct PruneLimits {
+  // Reads a `pruneBrake` field.
+  static PruneLimits From(const json::Value& field);
+
+  bool operator==(const PruneLimits&) const = default;
+
   int percent = 25;
   int minimum = 20;
 };
@@ -78,9 +89,19 @@ struct Spec {
   Kind parent;
   Predicate selects = [](const json::Value&) { return true; };
   Predicate finalizes = [](const json::Value&) { return false; };
+  // Besides the annotation that pauses every kind.
+  Predicate pauses = [](const json::Value&) { return false; };
+  // Otherwise a parent goes as soon as its children are being deleted.
+  Predicate awaits_children = [](const json::Value&) { return true; };
+  // The reconciler's first call has no effect to undo, so the finalizer is
+  // stored with its reply, which may save a write.
+  bool lazy_finalizer = false;
   std::vector<Kind> children;
   bool any_child_kind = false;
+  bool record_children = false;
   std::vector<RelatedKind> related;
+  bool any_related_kind = false;
+  bool delegates = false;
   kube::ServiceAccount account;  // Empty for the process's own identity.
   // For a Writer alone: the MemberCluster that it reaches. Empty for the hub.
   std::string member;

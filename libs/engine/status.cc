@@ -16,12 +16,6 @@ namespace {
 
 constexpr size_t kMaxMessageBytes = 1024;
 
-bool IsReason(std::string_view text) {
-  return !text.empty() && text.size() <= 128 && absl::ascii_isalpha(text[0]) &&
-         std::ranges::all_of(
-             text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-}
-
 // The API server may or may not keep nulls and empty lists and maps, so they
 // count for nothing when statuses are compared. Nor does 1.0 differ from 1.
 json::Value Essence(const json::Value& value) {
@@ -92,6 +86,12 @@ v1::Condition EngineCondition(const Spec& spec, const absl::Status& problem) {
 }
 
 }  // namespace
+
+bool IsReason(std::string_view text) {
+  return !text.empty() && text.size() <= 128 && absl::ascii_isalpha(text[0]) &&
+         std::ranges::all_of(
+             text, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
 
 std::string Timestamp(absl::Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());

@@ -12,6 +12,9 @@
 
 namespace trimtab::engine {
 
+// Whether it can be the reason of a condition or an event.
+bool IsReason(std::string_view text);
+
 // RFC 3339, as Kubernetes writes it.
 std::string Timestamp(absl::Time time);
 

@@ -222,6 +222,15 @@ absl::Status View::health() const {
   return health_;
 }
 
+void View::AwaitStart(absl::Duration patience) const {
+  const auto started = [this] {
+    mutex_.AssertReaderHeld();
+    return health_.ok() || ReasonOf(health_) != Reason::kStarting;
+  };
+  const absl::ReaderMutexLock lock(mutex_);
+  mutex_.AwaitWithTimeout(absl::Condition(&started), patience);
+}
+
 KindFacts View::facts() const {
   const absl::ReaderMutexLock lock(mutex_);
   return facts_;

@@ -48,6 +48,9 @@ class View {
   // OK if it follows the cluster; otherwise the problem Starting, Forbidden,
   // KindNotServed, Unreachable or InvalidSpec.
   absl::Status health() const;
+  // Waits, for a while, until that is something other than Starting.
+  void AwaitStart(absl::Duration patience) const;
+
   // Valid once it has been healthy.
   KindFacts facts() const;
   // Asks for the facts again, as a CRD may have changed.

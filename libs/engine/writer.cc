@@ -15,8 +15,10 @@ constexpr size_t kMaxBatchBytes = size_t{4} << 20;
 constexpr int kMaxBatchWrites = 32;
 
 template <typename Request>
-void Sign(const Spec& spec, Request& request) {
-  *request.mutable_act_as() = AccountOf(spec);
+void Sign(const Spec& spec, const kube::ServiceAccount& account,
+          Request& request) {
+  *request.mutable_act_as() =
+      ActAs(account.name.empty() ? spec.account : account);
   request.set_cluster(spec.member);
 }
 
@@ -103,10 +105,12 @@ std::vector<absl::StatusOr<std::string>> Writer::Send(
   results.reserve(orders.size());
   while (results.size() < orders.size()) {
     api::WriteRequest request;
-    Sign(spec_, request);
+    const kube::ServiceAccount& account = orders[results.size()].account;
+    Sign(spec_, account, request);
     size_t bytes = 0;
     for (const Order& order : orders.subspan(results.size())) {
-      if (request.writes_size() == kMaxBatchWrites || bytes > kMaxBatchBytes)
+      if (request.writes_size() == kMaxBatchWrites || bytes > kMaxBatchBytes ||
+          order.account != account)
         break;
       api::Write& write = *request.add_writes() = order.write;
       write.set_field_manager(spec_.FieldManager());
@@ -138,12 +142,13 @@ absl::Status Writer::SendAll(std::span<const Order> orders) {
   return first;
 }
 
-absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id) {
+absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id,
+                                         const kube::ServiceAccount& account) {
   api::GetRequest request;
   *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
   request.set_namespace_(id.ns);
   request.set_name(id.name);
-  Sign(spec_, request);
+  Sign(spec_, account, request);
   const auto response = cluster_.Get(request, stop_);
   if (absl::IsNotFound(response.status())) return json::Value();
   ABSL_RETURN_IF_ERROR(response.status());
@@ -151,13 +156,14 @@ absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id) {
 }
 
 absl::StatusOr<std::vector<json::Value>> Writer::ReadAll(
-    const Kind& kind, const std::string& ns, const std::string& selector) {
+    const Kind& kind, const std::string& ns, const std::string& selector,
+    const kube::ServiceAccount& account) {
   api::ListRequest request;
   *request.mutable_query()->mutable_kind() =
       cluster::MakeKind(kind.api_version, kind.kind);
   request.mutable_query()->set_namespace_(ns);
   request.mutable_query()->set_label_selector(selector);
-  Sign(spec_, request);
+  Sign(spec_, account, request);
   return ReadObjects(cluster_, request, stop_);
 }
 

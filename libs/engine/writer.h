@@ -21,9 +21,15 @@ struct Order {
   static Order Create(const json::Value& object, cluster::api::Write::Verb verb,
                       View* view);
 
+  Order As(kube::ServiceAccount actor) && {
+    account = std::move(actor);
+    return std::move(*this);
+  }
+
   cluster::api::Write write;
-  View* view = nullptr;  // Optional.
-  std::string action;    // Such as "update Deployment shop/web".
+  View* view = nullptr;          // Optional.
+  std::string action;            // Such as "update Deployment shop/web".
+  kube::ServiceAccount account;  // Empty for the controller's.
 };
 
 // Every page of a list, parsed.
@@ -49,10 +55,11 @@ class Writer {
   absl::Status SendAll(std::span<const Order> orders);
 
   // From the API server itself. Null if there is no such object.
-  absl::StatusOr<json::Value> Read(const Kind& kind, const ObjectId& id);
-  absl::StatusOr<std::vector<json::Value>> ReadAll(const Kind& kind,
-                                                   const std::string& ns,
-                                                   const std::string& selector);
+  absl::StatusOr<json::Value> Read(const Kind& kind, const ObjectId& id,
+                                   const kube::ServiceAccount& account = {});
+  absl::StatusOr<std::vector<json::Value>> ReadAll(
+      const Kind& kind, const std::string& ns, const std::string& selector,
+      const kube::ServiceAccount& account = {});
 
   const std::stop_token& stop() const { return stop_; }
   // The actions that changed something, and the revisions that they made.

@@ -34,7 +34,7 @@ struct ServiceAccount {
   // "spiffe://TRUST_DOMAIN/ns/NAMESPACE/sa/NAME".
   std::string SpiffeId(std::string_view trust_domain) const;
 
-  bool operator==(const ServiceAccount&) const = default;
+  auto operator<=>(const ServiceAccount&) const = default;
 };
 
 }  // namespace trimtab::kube

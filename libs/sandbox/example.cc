@@ -14,7 +14,8 @@ absl::StatusOr<std::string> Read(const Suite& suite, const std::string& file) {
   return os::ReadFile(suite.root() + "/examples/" + file);
 }
 
-// The object in `file`, with the address of `process` as that of its `callee`.
+// The object in `file`, with the address of `process` at the JSON pointer
+// `callee`.
 absl::StatusOr<json::Value> Pointed(const Suite& suite, const std::string& file,
                                     std::string_view callee,
                                     const std::string& process) {
@@ -22,7 +23,7 @@ absl::StatusOr<json::Value> Pointed(const Suite& suite, const std::string& file,
   ABSL_ASSIGN_OR_RETURN(auto documents, json::ParseYaml(text));
   ABSL_ASSIGN_OR_RETURN(const std::string address,
                         suite.plane().folder().Address(process));
-  json::Ensure(documents.at(0), {"spec", callee, "address"}) = address;
+  json::Ensure(documents.at(0).at_pointer(callee), {"address"}) = address;
   return documents[0];
 }
 
@@ -61,7 +62,7 @@ absl::StatusOr<json::Value> StartPackagedWebsites(const Suite& suite) {
 }
 
 absl::StatusOr<json::Value> WebsiteController(const Suite& suite) {
-  return Pointed(suite, "website/controller.yaml", "reconciler", kName);
+  return Pointed(suite, "website/controller.yaml", "/spec/reconciler", kName);
 }
 
 absl::Status StartUniqueHosts(const Suite& suite) {
@@ -74,11 +75,32 @@ absl::Status StartUniqueHosts(const Suite& suite) {
       PythonProgram(suite, "examples/unique_hosts/handler.py")));
   ABSL_ASSIGN_OR_RETURN(
       const json::Value hook,
-      Pointed(suite, "unique_hosts/hook.yaml", "handler", kHook));
+      Pointed(suite, "unique_hosts/hook.yaml", "/spec/handler", kHook));
   ABSL_RETURN_IF_ERROR(suite.plane().Apply(json::Serialize(hook)));
   return suite.plane()
       .Kubectl({"wait", "--for=condition=Ready", "admissionhook/unique-hosts",
                 "--timeout=60s"})
+      .status();
+}
+
+absl::Status StartDatabases(const Suite& suite) {
+  constexpr char kStep[] = "databases";
+  const std::string folder = suite.root() + "/examples/database/";
+  ControlPlane& plane = suite.plane();
+  ABSL_RETURN_IF_ERROR(plane
+                           .Kubectl({"apply", "-f", folder + "rbac.yaml", "-f",
+                                     folder + "definition.yaml"})
+                           .status());
+  ABSL_RETURN_IF_ERROR(suite.StartReconciler(
+      kStep, {"operators", kStep},
+      PythonProgram(suite, "examples/database/reconciler.py")));
+  ABSL_ASSIGN_OR_RETURN(const json::Value composition,
+                        Pointed(suite, "database/composition.yaml",
+                                "/spec/pipeline/0/reconciler", kStep));
+  ABSL_RETURN_IF_ERROR(plane.Apply(json::Serialize(composition)));
+  return plane
+      .Kubectl({"wait", "--for=condition=Offered", "-f",
+                folder + "definition.yaml", "--timeout=60s"})
       .status();
 }
 

@@ -30,4 +30,8 @@ os::Command PythonProgram(const Suite& suite, const std::string& file);
 // hook is ready.
 absl::Status StartUniqueHosts(const Suite& suite);
 
+// Runs examples/database as the process "databases", and waits until its claim
+// is offered.
+absl::Status StartDatabases(const Suite& suite);
+
 }  // namespace trimtab::sandbox

@@ -47,7 +47,7 @@ class IdentityVerifier : public tls::ExternalCertificateVerifier {
 
 std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(
     const DialOptions& options) {
-  if (options.address.starts_with("unix:")) {
+  if (options.plain || options.address.starts_with("unix:")) {
     return grpc::InsecureChannelCredentials();
   }
   tls::TlsChannelCredentialsOptions settings;

@@ -39,6 +39,8 @@ struct DialOptions {
   std::string peer_id;
   std::shared_ptr<Identity> identity;
   bool mutual = false;  // Show our own certificate.
+  // For `trimtab` alone, towards a program on this machine: no TLS on TCP.
+  bool plain = false;
 };
 
 // Connects on first use, and again whenever it must.

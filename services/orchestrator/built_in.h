@@ -6,7 +6,7 @@
 #include "libs/cluster/cluster.h"
 #include "libs/engine/controller.h"
 #include "libs/engine/reconciler.h"
-#include "libs/serving/identity.h"
+#include "libs/serving/channel.h"
 #include "services/orchestrator/roster.h"
 
 namespace trimtab::orchestrator {
@@ -15,12 +15,22 @@ inline constexpr char kDefaultClass[] = "default";
 
 // What the orchestrator lends to built-in controllers. It outlives them.
 struct Context {
+  // How to call a user's program, which must prove to be `account`.
+  serving::DialOptions Callee(std::string address,
+                              const kube::ServiceAccount& account) const {
+    return {.address = std::move(address),
+            .peer_id = account.SpiffeId(trust_domain),
+            .identity = identity,
+            .mutual = true};
+  }
+
   cluster::Cluster& cluster;
   Roster& roster;
   std::function<bool()> leading;
   std::string class_name;
   std::shared_ptr<serving::Identity> identity;
   std::string trust_domain;
+  std::string suite_namespace;
 };
 
 // A controller that is compiled in: a spec, and the reconciler that any

@@ -44,7 +44,8 @@ absl::Status Run(serving::Service& service, const Options& options) {
                         .leading = [&] { return election.leading(); },
                         .class_name = options.class_name,
                         .identity = service.identity(),
-                        .trust_domain = shared.trust_domain};
+                        .trust_domain = shared.trust_domain,
+                        .suite_namespace = shared.ns};
   ABSL_ASSIGN_OR_RETURN(const auto built_ins,
                         BuiltIns::Start(options.controllers, context));
   service.metrics().Add(

@@ -1,6 +1,7 @@
 #include "services/orchestrator/registry.h"
 
 #include "absl/status/status_macros.h"
+#include "services/orchestrator/claims/claims.h"
 #include "services/orchestrator/controllers/controllers.h"
 #include "services/orchestrator/selection.h"
 
@@ -10,10 +11,13 @@ namespace {
 struct Registration {
   const char* name;
   std::shared_ptr<BuiltIn> (*make)(const Context&);
+  // Otherwise its objects name no class, and only the default one runs it.
+  bool every_class = false;
 };
 
 constexpr Registration kRegistry[] = {
-    {controllers::kName, controllers::Make},
+    {claims::kName, claims::Make},
+    {controllers::kName, controllers::Make, true},
 };
 
 }  // namespace
@@ -29,11 +33,13 @@ absl::StatusOr<std::unique_ptr<BuiltIns>> BuiltIns::Start(
     context.roster.Put({.name = name,
                         .built_in = true,
                         .reason = "SwitchedOff",
-                        .message = "--controllers does not select it"});
+                        .message = "--controllers or --class leaves it out"});
   }
   std::unique_ptr<BuiltIns> all(new BuiltIns(context.roster));
-  for (const auto& [name, make] : kRegistry) {
-    if (!selected.contains(name)) continue;
+  for (const auto& [name, make, every_class] : kRegistry) {
+    if (!selected.contains(name) ||
+        (!every_class && context.class_name != kDefaultClass))
+      continue;
     const std::shared_ptr<BuiltIn> built_in =
         all->started_.emplace_back(make(context));
     const auto controller = std::make_shared<engine::Controller>(

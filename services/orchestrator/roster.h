@@ -23,7 +23,7 @@ class Roster {
     v1::ControllerInfo::State state = v1::ControllerInfo::STATE_STOPPED;
     std::string reason;
     std::string message;
-    // For a Controller object: the version that this stands for, and whether
+    // If it runs for an object: the version that this stands for, and whether
     // its status says that the prune brake is engaged.
     std::string uid;
     int64_t generation = 0;

@@ -231,7 +231,8 @@ absl::Status Serve(serving::Service& service, cluster::Cluster& cluster,
   return service.Run(rpcs, [&] {
     absl::Status health;
     for (const Roster::Entry& entry : roster.All()) {
-      if (entry.built_in && entry.controller)
+      // What runs for a user's object must not take the service out.
+      if (entry.built_in && entry.uid.empty() && entry.controller)
         health.Update(entry.controller->report().health);
     }
     return health;

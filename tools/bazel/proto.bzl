@@ -26,7 +26,7 @@ def cc_proto(name, deps = []):
         srcs = [name + ".pb.cc"],
         hdrs = [name + ".pb.h"],
         copts = ["-w"],
-        includes = ["../../.."],
+        includes = ["/".join([".."] * native.package_name().count("/"))],
         deps = [":" + dep for dep in deps] + ["@conda//:absl", "@conda//:protobuf"],
     )
     native.cc_library(

@@ -4,7 +4,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* An account and the binding of its ClusterRole. Takes (list $ NAME). */}}
+{{/* An account and the binding of its ClusterRole. Takes (list $ NAME), or for one that the gateway acts as, (list $ NAME true). */}}
 {{- define "trimtab.account" -}}
 {{- $root := index . 0 }}{{ $name := index . 1 -}}
 apiVersion: v1
@@ -12,7 +12,11 @@ kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ $root.Release.Namespace }}
-  labels: {{- include "trimtab.labels" $root | nindent 4 }}
+  labels:
+    {{- include "trimtab.labels" $root | nindent 4 }}
+    {{- if gt (len .) 2 }}
+    trimtab.io/act-as: allowed
+    {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

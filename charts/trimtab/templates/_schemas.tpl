@@ -115,3 +115,23 @@ properties:
   namespace: {description: Any if unset., type: string, maxLength: 63}
   name: {description: Any if unset., type: string, maxLength: 253}
 {{- end }}
+
+{{/* Takes nothing. */}}
+{{- define "trimtab.pruneBrake" -}}
+description: Pruning pauses when, within ten minutes, it would exceed both limits.
+type: object
+default: {}
+properties:
+  percent:
+    description: The share of all the controller's children; 100 switches the brake off.
+    type: integer
+    default: 25
+    minimum: 0
+    maximum: 100
+  minimum:
+    description: The number of children that may always be pruned.
+    type: integer
+    format: int32
+    default: 20
+    minimum: 0
+{{- end }}

@@ -10,7 +10,7 @@ metadata:
 rules:
   - {apiGroups: [trimtab.io], resources: [controllers], verbs: [get, list, explain]}
   - {apiGroups: [trimtab.io], resources: [admissionhooks], verbs: [get, list, evaluate]}
-  - {apiGroups: [trimtab.io], resources: [memberclusters], verbs: [get, list]}
+  - {apiGroups: [trimtab.io], resources: [memberclusters, compositeresourcedefinitions], verbs: [get, list]}
 ---
 # Bind this Role, and the ClusterRole above, to whoever is on call.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -50,6 +50,15 @@
                 anyChildKind:
                   description: Also accept children of kinds that are not listed. Each is recorded on the parent before its first write.
                   type: boolean
+                recordChildren:
+                  description: Record each child on the parent before its first write, and ignore objects in other namespaces that only have a child's labels. Set it if tenants can write in allowedNamespaces.
+                  type: boolean
+                anyRelatedKind:
+                  description: Also answer needs for kinds that are not listed. Each is watched while some parent needs it.
+                  type: boolean
+                delegates:
+                  description: Call Delegate for the account that reads and writes each parent's children. You need the right to impersonate every account, in watchNamespace or everywhere.
+                  type: boolean
                 related:
                   description: The kinds that the reconciler may ask to see and patch.
                   type: array
@@ -111,23 +120,7 @@
                   default: Ready
                   maxLength: 63
                   pattern: '^([A-Za-z][A-Za-z0-9]*)?$'
-                pruneBrake:
-                  description: Pruning pauses when, within ten minutes, it would exceed both limits.
-                  type: object
-                  default: {}
-                  properties:
-                    percent:
-                      description: The share of all the controller's children; 100 switches the brake off.
-                      type: integer
-                      default: 25
-                      minimum: 0
-                      maximum: 100
-                    minimum:
-                      description: The number of children that may always be pruned.
-                      type: integer
-                      format: int32
-                      default: 20
-                      minimum: 0
+                pruneBrake: {{- include "trimtab.pruneBrake" . | nindent 18 }}
                 resyncSeconds:
                   description: Also make a pass over each parent this often, to catch changes outside the cluster.
                   type: integer

@@ -14,7 +14,7 @@ spec:
     resourceRules:
       - apiGroups: [trimtab.io]
         apiVersions: ["*"]
-        resources: [controllers, certificates, admissionhooks, propagations, clusterpropagations]
+        resources: [controllers, certificates, admissionhooks, compositions, propagations, clusterpropagations]
         operations: [CREATE, UPDATE]
   matchConditions:
     - {name: names-an-account, expression: has(object.spec.serviceAccount) || has(object.spec.serviceAccountName)}
@@ -32,6 +32,13 @@ spec:
       messageExpression: >-
         request.userInfo.username + ' may not impersonate the ServiceAccount ' +
         variables.account['namespace'] + '/' + variables.account.name + ', which the spec names'
+      reason: Forbidden
+    - expression: >-
+        !has(object.spec.delegates) || !object.spec.delegates || (oldObject != null && object.spec == oldObject.spec) ||
+        authorizer.group('').resource('serviceaccounts')
+        .namespace(has(object.spec.watchNamespace) ? object.spec.watchNamespace : '').check('impersonate').allowed()
+      messageExpression: >-
+        request.userInfo.username + ' may not impersonate every ServiceAccount, which spec.delegates amounts to'
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -34,7 +34,9 @@ spec:
             {{- if ne $name "gateway" }}
             - {name: TRIMTAB_ADVERTISE, value: "{{ ternary "[$(POD_IP)]" "$(POD_IP)" $.Values.ipv6 }}:9443"}
             {{- end }}
-            {{- if eq $name "certificates" }}
+            {{- if eq $name "orchestrator" }}
+            - {name: TRIMTAB_CONTROLLERS, value: "*{{ range $each, $on := $own.controllers }}{{ if not $on }},-{{ $each }}{{ end }}{{ end }}"}
+            {{- else if eq $name "certificates" }}
             - {name: TRIMTAB_CLUSTER_DOMAIN, value: {{ quote $.Values.clusterDomain }}}
             {{- else if eq $name "admission" }}
             # The kubelet's port, which a managed control plane's firewall lets through.

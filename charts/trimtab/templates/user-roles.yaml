@@ -33,5 +33,5 @@ metadata:
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
   - apiGroups: [trimtab.io]
-    resources: [controllers, certificateauthorities, admissionhooks, memberclusters]
+    resources: [controllers, certificateauthorities, admissionhooks, memberclusters, compositeresourcedefinitions, compositions]
     verbs: [get, list, watch]

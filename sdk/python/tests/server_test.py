@@ -13,7 +13,7 @@ import pytest
 
 from client import TIMEOUT, call, failure
 from samples import PARENT, make
-from trimtab import Child, Condition, Desired, Done, Event, InvalidSpec, NotYet, Patch
+from trimtab import Account, Child, Condition, Desired, Done, Event, InvalidSpec, NotYet, Patch
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 
@@ -116,6 +116,28 @@ def test_finalize_asks_waits_and_finishes(start):
     assert (reply.done, reply.message, reply.requeue_after_seconds) == (False, "a pod runs", 3)
     assert reply.patches[0].target.name == "a"
     assert call(address, "Finalize", related=[pb.Related(need=need)]).done
+
+
+def test_delegate_names_an_account_or_none(start):
+    accounts = [Account("builder"), None, "builder"]
+    address = start(lambda _: Desired(), delegate=lambda _: accounts.pop(0))
+
+    assert call(address, "Delegate").account == pb.Account(namespace="town", name="builder")
+    assert not call(address, "Delegate").HasField("account")
+    assert "must return trimtab.Account or None" in failure(address, "Delegate")[1]
+
+
+def test_a_step_sees_its_input_and_what_earlier_steps_want(start):
+    address = start(
+        lambda request: Desired(
+            [Child(request.desired[0], irreplaceable=True)], status=request.input, provisional=True
+        )
+    )
+
+    reply = call(address, input='{"size": 3}', desired=[json.dumps(make("Pod", "a"))])
+
+    assert json.loads(reply.status) == {"size": 3}
+    assert (reply.provisional, reply.children[0].irreplaceable) == (True, True)
 
 
 def test_a_missing_finalizer_is_not_done(start):

@@ -9,7 +9,7 @@ from trimtab._credentials import Credentials
 from trimtab._identity import Identity
 from trimtab._needs import Need
 from trimtab._objects import Object
-from trimtab._replies import Child, Condition, Desired, Done, Event, NotYet, Patch
+from trimtab._replies import Account, Child, Condition, Desired, Done, Event, NotYet, Patch
 from trimtab._request import Request
 from trimtab._review import Review, User
 from trimtab._server import Server, serve
@@ -17,6 +17,7 @@ from trimtab._tls import TlsError
 from trimtab._verdicts import Allow, Deny
 
 __all__ = [
+    "Account",
     "Allow",
     "Child",
     "Condition",

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from trimtab._encoding import encode_cleanup, encode_desired
-from trimtab._replies import Desired, Done, NotYet
+from trimtab._encoding import encode_account, encode_cleanup, encode_desired
+from trimtab._replies import Account, Desired, Done, NotYet
 from trimtab._request import Request
 from trimtab._review import Review
 from trimtab._verdict_encoding import encode_verdict
@@ -14,9 +14,10 @@ from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 Reconciler = Callable[[Request], Desired]
 Finalizer = Callable[[Request], Done | NotYet]
+Delegator = Callable[[Request], Account | None]
 Reviewer = Callable[[Review], Allow | Deny]
 
-_Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse)
+_Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse, pb.DelegateResponse)
 
 
 class InvalidSpec(Exception):
@@ -33,6 +34,12 @@ def call_finalize(function: Finalizer, message: pb.FinalizeRequest) -> pb.Finali
     """Raises whatever `function` does."""
     request = Request(message)
     return _call(request, lambda: encode_cleanup(function(request)), pb.FinalizeResponse)
+
+
+def call_delegate(function: Delegator, message: pb.DelegateRequest) -> pb.DelegateResponse:
+    """Raises whatever `function` does."""
+    request = Request(message)
+    return _call(request, lambda: encode_account(function(request), request.namespace), pb.DelegateResponse)
 
 
 def call_review(function: Reviewer, message: handler_pb2.ReviewRequest) -> handler_pb2.ReviewResponse:

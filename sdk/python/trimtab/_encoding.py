@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from trimtab._objects import Identity, Object, identify, to_json
-from trimtab._replies import Child, Condition, Desired, Done, Event, NotYet, Patch
+from trimtab._replies import Account, Child, Condition, Desired, Done, Event, NotYet, Patch
 from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 _T = TypeVar("_T")
@@ -35,6 +35,7 @@ def encode_desired(desired: object, parent_namespace: str) -> pb.ReconcileRespon
         requeue_after_seconds=_seconds(desired.requeue_after),
         patches=_patches(desired.patches),
         pending=desired.pending,
+        provisional=desired.provisional,
     )
 
 
@@ -50,6 +51,17 @@ def encode_cleanup(cleanup: object) -> pb.FinalizeResponse:
             pending=cleanup.pending,
         )
     raise TypeError(f"finalize must return trimtab.Done() or trimtab.NotYet(), not {type(cleanup).__name__}")
+
+
+def encode_account(account: object, parent_namespace: str) -> pb.DelegateResponse:
+    """Raises TypeError unless `account` is an Account or None."""
+    if account is None:
+        return pb.DelegateResponse()
+    if not isinstance(account, Account):
+        raise TypeError(f"delegate must return trimtab.Account or None, not {type(account).__name__}")
+    return pb.DelegateResponse(
+        account=pb.Account(namespace=account.namespace or parent_namespace, name=account.name)
+    )
 
 
 def as_child(child: Object | Child) -> Child:
@@ -80,7 +92,10 @@ def _children(children: Sequence[Object | Child], namespace: str) -> list[pb.Chi
     encoded = []
     for identity, child in by_identity.items():
         message = pb.Child(
-            object=to_json(child.object, str(identity)), update=_update(child), retain=child.retain
+            object=to_json(child.object, str(identity)),
+            update=_update(child),
+            retain=child.retain,
+            irreplaceable=child.irreplaceable,
         )
         for other in map(as_child, checked_list(child.after, "after", dict, Child)):
             role = f"what {identity} comes after"

@@ -17,6 +17,7 @@ class Child:
         recreate: Delete it and create it again if an immutable field changes.
         keep: Neither write nor prune it in this pass. `object` needs only apiVersion, kind and name.
         retain: Never delete it: neither by pruning, nor with the parent.
+        irreplaceable: A parent that is restored from a backup waits for it, and does not make it anew.
         after: Write it only while these other children of the reply are ready.
     """
 
@@ -26,6 +27,7 @@ class Child:
     recreate: bool = False
     keep: bool = False
     retain: bool = False
+    irreplaceable: bool = False
     after: Sequence["Object | Child"] = ()
 
     def __post_init__(self) -> None:
@@ -74,6 +76,7 @@ class Desired:
         requeue_after: Call again after this many seconds, even if nothing changes.
         patches: Changes to objects that the parent does not own.
         pending: There is nothing to tell yet: the status stays as it is, Ready included.
+        provisional: If this pass changes a child, leave the status to the next, which sees the result.
     """
 
     children: Sequence[Object | Child] | None = None
@@ -85,6 +88,15 @@ class Desired:
     requeue_after: float | timedelta | None = None
     patches: Sequence[Patch] = ()
     pending: bool = False
+    provisional: bool = False
+
+
+@dataclass(frozen=True)
+class Account:
+    """The ServiceAccount that reads and writes a parent's children. It defaults to the parent's namespace."""
+
+    name: str
+    namespace: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,15 +21,19 @@ class Request:
         namespace: The parent's namespace; "" if it is cluster-scoped.
         controller: The Controller's name.
         dry_run: The reply will only be shown to someone: cause no effect outside.
+        input: In a Composition's pipeline, the step's input; otherwise empty.
     """
 
-    def __init__(self, message: pb.ReconcileRequest | pb.FinalizeRequest) -> None:
+    def __init__(self, message: pb.ReconcileRequest | pb.FinalizeRequest | pb.DelegateRequest) -> None:
         self.parent: Object = json.loads(message.parent)
         self.name: str = self.parent["metadata"]["name"]
         self.namespace: str = namespace_of(self.parent)
         self.controller: str = message.controller
-        self.dry_run: bool = message.dry_run
-        self._children = message.children
+        # The earlier and the later calls of a pass have fewer fields.
+        self.dry_run: bool = getattr(message, "dry_run", False)
+        self.input: Object = json.loads(getattr(message, "input", "") or "{}")
+        self._children = getattr(message, "children", ())
+        self._desired = getattr(message, "desired", ())
         self._ledger = Ledger(message.related, self.namespace)
 
     @property
@@ -41,6 +45,11 @@ class Request:
     def children(self) -> builtins.list[Object]:
         """The children that exist, including every write of the previous pass."""
         return [json.loads(text) for text in self._children]
+
+    @cached_property
+    def desired(self) -> builtins.list[Object]:
+        """In a Composition's pipeline, what earlier steps have asked for. Return one to replace it."""
+        return [json.loads(text) for text in self._desired]
 
     def child(self, kind: str, name: str, *, namespace: str = "", api_version: str = "") -> Object | None:
         """Returns an existing child, by default from the parent's namespace, or None."""

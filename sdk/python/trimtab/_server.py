@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from trimtab._calls import Finalizer, Reconciler, Reviewer
+from trimtab._calls import Delegator, Finalizer, Reconciler, Reviewer
 from trimtab._credentials import Credentials
 from trimtab._identity import Identity
 from trimtab._listener import Listener
@@ -41,6 +41,7 @@ class Server:
         reconcile: Reconciler | None = None,
         finalize: Finalizer | None = None,
         *,
+        delegate: Delegator | None = None,
         review: Reviewer | None = None,
         listen: str | None = None,
         tls_dir: str | os.PathLike[str] | None = None,
@@ -76,7 +77,7 @@ class Server:
             return None if unix else caller or _suite_id(trust_domain, account)
 
         handlers = [
-            reconciler_service(reconcile, finalize, accepted("trimtab-orchestrator")),
+            reconciler_service(reconcile, finalize, delegate, accepted("trimtab-orchestrator")),
             admission_service(review, accepted("trimtab-admission")),
         ]
         try:
@@ -117,6 +118,7 @@ def serve(
     reconcile: Reconciler | None = None,
     finalize: Finalizer | None = None,
     *,
+    delegate: Delegator | None = None,
     review: Reviewer | None = None,
     listen: str | None = None,
     tls_dir: str | os.PathLike[str] | None = None,
@@ -130,6 +132,7 @@ def serve(
     Args:
         reconcile: Called from several threads, but never twice at once for one parent.
         finalize: Called when a parent is deleted, if the Controller sets `spec.finalize`.
+        delegate: Called first in every pass, if the Controller sets `spec.delegates`.
         review: Called from several threads, for each request that an AdmissionHook matches.
         listen: HOST:PORT, or unix:/path, which needs no TLS. Default: $TRIMTAB_LISTEN or "[::]:9443".
         tls_dir: Holds tls.crt, tls.key and ca.crt. Default: $TRIMTAB_TLS_DIR or none, and then
@@ -150,6 +153,7 @@ def serve(
         with Server(
             reconcile,
             finalize,
+            delegate=delegate,
             review=review,
             listen=listen,
             tls_dir=tls_dir,

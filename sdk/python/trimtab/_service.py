@@ -7,10 +7,12 @@ from typing import NoReturn, TypeVar
 import grpc
 
 from trimtab._calls import (
+    Delegator,
     Finalizer,
     InvalidSpec,
     Reconciler,
     Reviewer,
+    call_delegate,
     call_finalize,
     call_reconcile,
     call_review,
@@ -21,7 +23,9 @@ from trimtab.orchestrator.v1 import reconciler_pb2 as pb
 
 _Function = TypeVar("_Function")
 _Request = TypeVar("_Request")
-_Reply = TypeVar("_Reply", pb.ReconcileResponse, pb.FinalizeResponse, handler_pb2.ReviewResponse)
+_Reply = TypeVar(
+    "_Reply", pb.ReconcileResponse, pb.FinalizeResponse, pb.DelegateResponse, handler_pb2.ReviewResponse
+)
 
 _log = logging.getLogger("trimtab")
 
@@ -32,17 +36,19 @@ _MAX_STATUS_BYTES = 1024
 _WANTED_BECAUSE = {
     "reconcile": "a Controller names this address",
     "finalize": "the Controller sets spec.finalize",
+    "delegate": "the Controller sets spec.delegates",
     "review": "an AdmissionHook names this address",
 }
 
 
 def reconciler_service(
-    reconcile: Reconciler | None, finalize: Finalizer | None, caller: str | None
+    reconcile: Reconciler | None, finalize: Finalizer | None, delegate: Delegator | None, caller: str | None
 ) -> grpc.GenericRpcHandler:
     """Answers `caller` alone or, if that is None, whoever can connect."""
     methods = {
         "Reconcile": _method("reconcile", reconcile, call_reconcile, pb.ReconcileRequest.FromString, caller),
         "Finalize": _method("finalize", finalize, call_finalize, pb.FinalizeRequest.FromString, caller),
+        "Delegate": _method("delegate", delegate, call_delegate, pb.DelegateRequest.FromString, caller),
     }
     return grpc.method_handlers_generic_handler("trimtab.orchestrator.v1.Reconciler", methods)
 

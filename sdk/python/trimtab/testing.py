@@ -80,10 +80,12 @@ def reconcile(
     related: Sequence[Object] = (),
     controller: str = "test",
     dry_run: bool = False,
+    step_input: Object | None = None,
 ) -> Result:
     """Runs one pass. `children` exist already; `related` is what the function can ask for."""
     returned: list[Desired] = []
     fields = _request_fields(parent, children, controller=controller, dry_run=dry_run)
+    fields["input"] = to_json(step_input or {}, "the step's input")
     namespace = namespace_of(parent)
     reply = _run_pass(
         lambda answers: call_reconcile(

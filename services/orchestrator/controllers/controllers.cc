@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -10,9 +9,10 @@
 #include "libs/engine/readiness.h"
 #include "libs/engine/replies.h"
 #include "libs/engine/status.h"
-#include "libs/os/wait.h"
+#include "services/orchestrator/brake_report.h"
 #include "services/orchestrator/controllers/janitor.h"
 #include "services/orchestrator/controllers/supervisor.h"
+#include "services/orchestrator/patience.h"
 
 namespace trimtab::orchestrator::controllers {
 namespace {
@@ -20,27 +20,14 @@ namespace {
 using engine::AddCondition;
 using Info = v1::ControllerInfo;
 
-// How long a restart of the suite may take before a status says so.
-constexpr absl::Duration kPatience = absl::Seconds(30);
-
-v1::ReconcileResponse Unchanged(const json::Value& object) {
+v1::ReconcileResponse Unchanged() {
   v1::ReconcileResponse reply;
-  for (const json::Value& each :
-       json::ArrayAt(object, {"status", "conditions"})) {
-    AddCondition(reply, json::StringAt(each, {"type"}),
-                 json::StringAt(each, {"status"}) == "True",
-                 json::StringAt(each, {"reason"}),
-                 json::StringAt(each, {"message"}));
-  }
+  reply.set_pending(true);
   reply.set_requeue_after_seconds(5);
   return reply;
 }
 
 v1::ReconcileResponse Report(const Info& info) {
-  constexpr std::string_view kBraked =
-      "Pruning is held back: the reconciler has dropped a large share of all "
-      "children. If it "
-      "is wrong, fix it. If it is right, raise spec.pruneBrake.percent.";
   v1::ReconcileResponse reply;
   if (info.state() != Info::STATE_RUNNING) {
     AddCondition(
@@ -51,8 +38,7 @@ v1::ReconcileResponse Report(const Info& info) {
   } else {
     AddCondition(reply, "Ready", true, "Running", "It watches all its kinds.");
   }
-  if (info.prune_braked())
-    AddCondition(reply, kBrakeCondition, true, "TooManyDeletions", kBraked);
+  if (info.prune_braked()) ReportBrake(reply);
   return reply;
 }
 
@@ -107,17 +93,11 @@ class Controllers : public BuiltIn {
     ABSL_ASSIGN_OR_RETURN(json::Value value, json::Parse(request.parent()));
     const engine::Parent object(std::move(value));
     const Info info = InfoOf(object);
-    const bool passing = info.reason() == "Starting" ||
-                         info.reason() == "Unreachable" ||
-                         info.reason() == "PolicyNotEnforced";
-    const bool patient = UnsettledFor(object.id().name, passing) < kPatience;
     const bool settled =
         engine::IsObserved(spec_, object.object()) &&
         json::StringAt(engine::ConditionOf(object.object(), "Ready"),
                        {"reason"}) != "Starting";
-    if (passing && patient && settled) {
-      return Unchanged(object.object());
-    }
+    if (patience_.Excuses(info) && settled) return Unchanged();
     v1::ReconcileResponse reply = Report(info);
     AddAbandoned(object.object(), reply);
     return reply;
@@ -172,6 +152,7 @@ class Controllers : public BuiltIn {
     const auto namesake = context_.roster.Find(object.id().name);
     const bool taken = namesake && namesake->built_in;
     Info info;
+    info.set_name(object.id().name);
     info.set_state(taken ? Info::STATE_INVALID : Info::STATE_WAITING);
     info.set_reason(taken ? "InvalidSpec" : "Starting");
     info.set_message(taken ? "a built-in controller has this name"
@@ -179,22 +160,11 @@ class Controllers : public BuiltIn {
     return info;
   }
 
-  absl::Duration UnsettledFor(const std::string& name, bool unsettled) {
-    const absl::MutexLock lock(mutex_);
-    const absl::Time now = os::Monotonic();
-    if (unsettled)
-      return now - unsettled_since_.try_emplace(name, now).first->second;
-    unsettled_since_.erase(name);
-    return absl::ZeroDuration();
-  }
-
   const Context& context_;
   engine::Spec spec_;
   std::optional<Supervisor> supervisor_;
   std::optional<Janitor> janitor_;
-  absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, absl::Time> unsettled_since_
-      ABSL_GUARDED_BY(mutex_);
+  Patience patience_;
 };
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include "services/orchestrator/controllers/supervisor.h"
 
 #include "absl/log/log.h"
-#include "libs/engine/policy_probe.h"
-#include "libs/engine/readiness.h"
 #include "libs/engine/remote_reconciler.h"
-#include "libs/os/wait.h"
+#include "services/orchestrator/brake_report.h"
 #include "services/orchestrator/controllers/controllers.h"
 
 namespace trimtab::orchestrator::controllers {
@@ -17,26 +15,11 @@ constexpr char kProbeSpec[] = R"({
     "reconciler":{"address":"localhost:1"},
     "serviceAccount":{"namespace":"kube-system","name":"trimtab-policy-probe"}})";
 
-cluster::api::WatchRequest AllControllers() {
-  cluster::api::WatchRequest request;
-  *request.mutable_query()->mutable_kind() =
-      cluster::MakeKind(kApiVersion, "Controller");
-  return request;
-}
-
 engine::Retirement RetirementOf(const engine::Parent& object) {
   if (!object.deleting()) return engine::Retirement::kNone;
   return json::StringAt(object.object(), {"spec", "onDelete"}) == "Release"
              ? engine::Retirement::kRelease
              : engine::Retirement::kFinalizeOnly;
-}
-
-// A change of the spec releases the brake.
-bool WasBraked(const engine::Parent& object) {
-  const json::Value& condition =
-      engine::ConditionOf(object.object(), kBrakeCondition);
-  return json::StringAt(condition, {"status"}) == "True" &&
-         json::IntAt(condition, {"observedGeneration"}) == object.generation();
 }
 
 }  // namespace
@@ -55,76 +38,32 @@ bool MayHoldParents(const json::Value& controller) {
 Supervisor::Supervisor(const Context& context, engine::Controller& reporter)
     : context_(context),
       reporter_(reporter),
-      view_(context.cluster,
-            {.request = AllControllers(),
-             .on_change =
-                 [this](const engine::View::Change& change) {
-                   Touch(std::string(
-                       (change.after ? change.after : change.before)->name()));
-                 },
-             .on_health = [] {}}),
-      thread_([this](const std::stop_token& stop) { Loop(stop); }) {
-  view_.Start();
+      follower_(context.cluster,
+                {.kind = "Controller",
+                 .probe_kind = "Controller",
+                 .probe_spec = kProbeSpec,
+                 .follow = std::bind_front(&Supervisor::Follow, this)}) {
+  follower_.Start();
 }
 
 Supervisor::~Supervisor() {
-  thread_ = {};
-  view_.Stop();
+  follower_.Stop();
   for (Roster::Entry& entry : context_.roster.All()) {
     if (!entry.built_in) context_.roster.Remove(entry.name);
   }
 }
 
-void Supervisor::Touch(const std::string& name) {
-  const absl::MutexLock lock(mutex_);
-  touched_.insert(name);
-  wake_ = true;
-}
-
-void Supervisor::Loop(const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [this] {
-    const absl::MutexLock lock(mutex_);
-    wake_ = true;
-  });
-  absl::Status policy = absl::UnknownError("");
-  for (int tries = 1; !stop.stop_requested(); ++tries) {
-    std::set<std::string> names;
-    if (!policy.ok()) {
-      policy = engine::CheckImpersonationPolicy(context_.cluster, "Controller",
-                                                "", kProbeSpec, stop);
-      for (const auto& object : view_.InNamespace(""))
-        names.emplace(object->name());
-    }
-    {
-      const absl::MutexLock lock(mutex_);
-      names.merge(std::exchange(touched_, {}));
-      wake_ = false;
-    }
-    for (const std::string& name : names) Follow(name, policy);
-    if (policy.ok()) {
-      const absl::MutexLock lock(mutex_);
-      if (!stop.stop_requested()) mutex_.Await(absl::Condition(&wake_));
-    } else {
-      os::Sleep(stop,
-                os::Backoff(tries, absl::Milliseconds(20), absl::Seconds(2)));
-    }
-  }
-}
-
-void Supervisor::Follow(const std::string& name, const absl::Status& policy) {
+void Supervisor::Follow(const std::string& name, const engine::Parent& object,
+                        const absl::Status& policy) {
   Roster& roster = context_.roster;
   const Roster::Entry before = roster.Find(name).value_or(Roster::Entry());
   if (before.built_in) return;
-  const std::string key = store::KeyOf("", name);
-  const store::ObjectPtr stored = view_.Find(key);
-  const engine::Parent object(
-      stored ? json::Parse(stored->Text()).value_or(nullptr) : nullptr);
   Roster::Entry entry;
   if (IsOfClass(object.object(), context_.class_name)) {
     entry = Decide(object, before, policy);
     if (entry.controller) entry.controller->Retire(RetirementOf(object));
     roster.Put(entry);
-    reporter_.Trigger(key, "its state changed");
+    reporter_.Trigger(store::KeyOf("", name), "its state changed");
   } else {
     roster.Remove(name);
   }
@@ -171,17 +110,15 @@ Roster::Entry Supervisor::Decide(const engine::Parent& object,
   }
   const json::Value& reconciler =
       json::At(object.object(), {"spec", "reconciler"});
+  const std::string address(json::StringAt(reconciler, {"address"}));
   auto remote = engine::RemoteReconciler(
-      {.address = std::string(json::StringAt(reconciler, {"address"})),
-       .peer_id = spec->account.SpiffeId(context_.trust_domain),
-       .identity = context_.identity,
-       .mutual = true},
+      serving::Dial(context_.Callee(address, spec->account)), address,
       absl::Seconds(json::IntAt(reconciler, {"timeoutSeconds"})));
   entry.controller = std::make_shared<engine::Controller>(
       *std::move(spec), std::move(remote),
       engine::Controller::Environment{
           context_.cluster, context_.leading,
-          [this, name = entry.name] { Touch(name); }});
+          [this, name = entry.name] { follower_.Touch(name); }});
   return entry;
 }
 

@@ -8,21 +8,27 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ReconcileRequest(_message.Message):
-    __slots__ = ("controller", "parent", "children", "related", "dry_run")
+    __slots__ = ("controller", "parent", "children", "related", "dry_run", "delegate", "input", "desired")
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     PARENT_FIELD_NUMBER: _ClassVar[int]
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     RELATED_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    DELEGATE_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    DESIRED_FIELD_NUMBER: _ClassVar[int]
     controller: str
     parent: str
     children: _containers.RepeatedScalarFieldContainer[str]
     related: _containers.RepeatedCompositeFieldContainer[Related]
     dry_run: bool
-    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
+    delegate: Account
+    input: str
+    desired: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., delegate: _Optional[_Union[Account, _Mapping]] = ..., input: _Optional[str] = ..., desired: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReconcileResponse(_message.Message):
-    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending")
+    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending", "provisional")
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -32,6 +38,7 @@ class ReconcileResponse(_message.Message):
     NEEDS_FIELD_NUMBER: _ClassVar[int]
     PATCHES_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
+    PROVISIONAL_FIELD_NUMBER: _ClassVar[int]
     children: _containers.RepeatedCompositeFieldContainer[Child]
     complete: bool
     status: str
@@ -41,7 +48,8 @@ class ReconcileResponse(_message.Message):
     needs: _containers.RepeatedCompositeFieldContainer[Need]
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
     pending: bool
-    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ...) -> None: ...
+    provisional: bool
+    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ..., provisional: _Optional[bool] = ...) -> None: ...
 
 class Need(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name", "label_selector")
@@ -66,7 +74,7 @@ class Related(_message.Message):
     def __init__(self, need: _Optional[_Union[Need, _Mapping]] = ..., objects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Child(_message.Message):
-    __slots__ = ("object", "update", "retain", "after")
+    __slots__ = ("object", "update", "retain", "after", "irreplaceable")
     class Update(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         UPDATE_UNSPECIFIED: _ClassVar[Child.Update]
@@ -81,11 +89,13 @@ class Child(_message.Message):
     UPDATE_FIELD_NUMBER: _ClassVar[int]
     RETAIN_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
+    IRREPLACEABLE_FIELD_NUMBER: _ClassVar[int]
     object: str
     update: Child.Update
     retain: bool
     after: _containers.RepeatedCompositeFieldContainer[Reference]
-    def __init__(self, object: _Optional[str] = ..., update: _Optional[_Union[Child.Update, str]] = ..., retain: _Optional[bool] = ..., after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ...) -> None: ...
+    irreplaceable: bool
+    def __init__(self, object: _Optional[str] = ..., update: _Optional[_Union[Child.Update, str]] = ..., retain: _Optional[bool] = ..., after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., irreplaceable: _Optional[bool] = ...) -> None: ...
 
 class Reference(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name")
@@ -138,18 +148,22 @@ class Event(_message.Message):
     def __init__(self, warning: _Optional[bool] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class FinalizeRequest(_message.Message):
-    __slots__ = ("controller", "parent", "children", "related", "dry_run")
+    __slots__ = ("controller", "parent", "children", "related", "dry_run", "delegate", "input")
     CONTROLLER_FIELD_NUMBER: _ClassVar[int]
     PARENT_FIELD_NUMBER: _ClassVar[int]
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     RELATED_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    DELEGATE_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
     controller: str
     parent: str
     children: _containers.RepeatedScalarFieldContainer[str]
     related: _containers.RepeatedCompositeFieldContainer[Related]
     dry_run: bool
-    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
+    delegate: Account
+    input: str
+    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., delegate: _Optional[_Union[Account, _Mapping]] = ..., input: _Optional[str] = ...) -> None: ...
 
 class FinalizeResponse(_message.Message):
     __slots__ = ("done", "message", "requeue_after_seconds", "needs", "patches", "pending")
@@ -166,3 +180,29 @@ class FinalizeResponse(_message.Message):
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
     pending: bool
     def __init__(self, done: _Optional[bool] = ..., message: _Optional[str] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ...) -> None: ...
+
+class DelegateRequest(_message.Message):
+    __slots__ = ("controller", "parent", "related")
+    CONTROLLER_FIELD_NUMBER: _ClassVar[int]
+    PARENT_FIELD_NUMBER: _ClassVar[int]
+    RELATED_FIELD_NUMBER: _ClassVar[int]
+    controller: str
+    parent: str
+    related: _containers.RepeatedCompositeFieldContainer[Related]
+    def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ...) -> None: ...
+
+class DelegateResponse(_message.Message):
+    __slots__ = ("account", "needs")
+    ACCOUNT_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
+    account: Account
+    needs: _containers.RepeatedCompositeFieldContainer[Need]
+    def __init__(self, account: _Optional[_Union[Account, _Mapping]] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ...) -> None: ...
+
+class Account(_message.Message):
+    __slots__ = ("namespace", "name")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    name: str
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,172 @@
+// Claims under kills and restores.
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "integration_tests/rig/audit.h"
+#include "integration_tests/rig/backup.h"
+#include "integration_tests/rig/claims.h"
+#include "integration_tests/rig/rpc.h"
+#include "integration_tests/rig/tap.h"
+
+namespace trimtab::rig {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+
+constexpr char kSpec[] =
+    "{maps: {one: {k: v}}, password: true, compositeDeletePolicy: Foreground, "
+    "writeConnectionSecretToRef: {name: login}}";
+
+// The orchestrator reaches the gateway through a tap.
+class ClaimFaultTest : public ClaimsTest {
+ protected:
+  ClaimFaultTest() { Restart(); }
+  void TearDown() override {
+    tap_.Disarm();
+    ClaimsTest::TearDown();
+    TheFolder().Stop("orchestrator");
+  }
+
+  void Restart() const {
+    KillLeader("orchestrator");
+    StartService({.service = "orchestrator", .gateway = tap_.address()});
+  }
+
+  std::string State() const {
+    std::string state = Ready("Db/a");
+    for (const char* kind : {"Db", "XDb", "ConfigMap", "Secret"}) {
+      for (const json::Value& object : List(kind)) {
+        absl::StrAppend(
+            &state, "\n", kind, " ",
+            json::StringAt(object, {"metadata", "name"}),
+            json::Serialize(json::At(object, {"metadata", "finalizers"})));
+      }
+    }
+    std::set<std::string> passwords;
+    for (const json::Value& secret : List("Secret"))
+      passwords.emplace(json::StringAt(secret, {"data", "password"}));
+    return absl::StrCat(state, "\npasswords: ", passwords.size());
+  }
+
+  // Kills the orchestrator at each write of `flow` in turn, until a run needs
+  // fewer. `flow` waits for its outcome with what it is given.
+  void KillAtEveryWrite(
+      int at_least, const std::function<void()>& prepare,
+      const std::function<void(const std::function<void()>&)>& flow) {
+    std::mt19937 random(Seed());
+    for (int nth = 1;; ++nth) {
+      for (const bool after : FullRun() ? std::vector{false, true}
+                                        : std::vector{random() % 2 == 0}) {
+        SCOPED_TRACE(absl::StrCat(after ? "after" : "before", " write ", nth));
+        ASSERT_NO_FATAL_FAILURE(prepare());
+        tap_.KillAt("orchestrator", nth, after);
+        bool revived = false;
+        const auto revive = [&] {
+          if (tap_.killed() && !std::exchange(revived, true)) Restart();
+        };
+        ASSERT_NO_FATAL_FAILURE(flow(revive));
+        tap_.Disarm();
+        revive();
+        if (revived) continue;
+        EXPECT_GT(nth, at_least);
+        return;
+      }
+    }
+  }
+
+  Tap tap_;
+};
+
+TEST_F(ClaimFaultTest, BindingAndDeletingSurviveAKillAtEveryWrite) {
+  Offer();
+  const std::string empty = State();
+  ReadyClaim("a", kSpec);
+  const std::string bound = State();
+  ASSERT_THAT(bound, HasSubstr("passwords: 1"));
+  Delete("Db/a");
+  ASSERT_EVENTUALLY(State(), empty);
+  KillAtEveryWrite(
+      15, [] {},
+      [&](const auto& revive) {
+        const Audit audit;
+        Claim("a", kSpec);
+        ASSERT_EVENTUALLY((revive(), State()), bound);
+        EXPECT_THAT(
+            audit.Writes(),
+            Contains(::testing::MatchesRegex(".* xdbs .* 201")).Times(1));
+        Delete("Db/a");
+        ASSERT_EVENTUALLY((revive(), State()), empty);
+      });
+}
+
+TEST_F(ClaimFaultTest, ATeardownSurvivesAKillAtEveryWrite) {
+  KillAtEveryWrite(
+      12,
+      [&] {
+        Offer("{onDelete: DeleteInstances}");
+        ReadyClaim("a", "{maps: {one: {}}}");
+      },
+      [&](const auto& revive) {
+        Delete(kDefinition);
+        ASSERT_EVENTUALLY((revive(), Exists(kDefinition)), false);
+        for (const char* kind :
+             {"CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"})
+          EXPECT_THAT(Names(kind, "trimtab.io/parent=xdbs.$N.example.org"),
+                      SizeIs(0));
+        EXPECT_THAT(Names("ConfigMap"), SizeIs(0));
+      });
+}
+
+TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
+  Offer();
+  ReadyClaim("a", kSpec);
+  // A selector or a default must not choose again.
+  Compose("$N-other");
+  const std::string state = State();
+  const std::string password = Field("Secret/login", "/data/password");
+  std::mt19937 random(Seed());
+  for (int round = 0; round < (FullRun() ? 12 : 4); ++round) {
+    ExpectRest();
+    KillLeader("orchestrator");
+    std::vector<json::Value> backup;
+    for (const std::string kind : {"ConfigMap", "Secret", "XDb", "Db"}) {
+      for (const json::Value& object : List(kind)) {
+        backup.push_back(Exported(object));
+        const std::string reference = absl::StrCat(
+            kind, "/", json::StringAt(object, {"metadata", "name"}));
+        Patch(reference, "{metadata: {finalizers: null}}");
+        Delete(reference);
+      }
+    }
+    // The hardest order is the claim first, and its password last.
+    std::ranges::reverse(backup);
+    if (round > 0) std::ranges::shuffle(backup, random);
+    Restart();
+    const Audit audit;
+    for (const json::Value& object : backup) {
+      SCOPED_TRACE(json::Serialize(json::At(object, {"metadata", "name"})));
+      api::Write write =
+          WriteOf(api::Write::VERB_CREATE,
+                  absl::StrCat(json::StringAt(object, {"kind"}), "/",
+                               json::StringAt(object, {"metadata", "name"})));
+      write.set_body(json::Serialize(object));
+      const absl::Status status = Send(Admin(), write).status();
+      // Copies of connection details are made again, with the same content.
+      if (json::StringAt(object, {"type"}) !=
+          "connection.crossplane.io/v1alpha1")
+        ASSERT_OK(status);
+      for (const char* role : {"claim", "composite"})
+        AwaitRest(Controller(role));
+    }
+    ASSERT_EVENTUALLY(State(), state);
+    EXPECT_EQ(Field("Secret/login", "/data/password"), password);
+    EXPECT_THAT(audit.Writes(), Not(Contains(StartsWith("delete"))));
+  }
+}
+
+}  // namespace
+}  // namespace trimtab::rig
