@@ -63,10 +63,17 @@ def review(host):
     return api("POST", "/apis/networking.k8s.io/v1/namespaces/default/ingresses?dryRun=All", ingress)
 
 
+def mount(deployment, **folders):
+    pod = deployment["spec"]["template"]["spec"]
+    for name, path in folders.items():
+        pod["volumes"].append({"name": name, "hostPath": {"path": path}})
+        pod["containers"][0]["volumeMounts"].append({"name": name, "mountPath": f"/{name}", "readOnly": True})
+
+
 def leftovers():
     """Webhooks, and objects with a finalizer of Trimtab's."""
     found = get("validatingwebhookconfigurations,mutatingwebhookconfigurations")["items"]
-    objects = get("trimtab,websites", "--all-namespaces")["items"]
+    objects = get("trimtab,websites,databases,xdatabases", "--all-namespaces")["items"]
     return [
         each["metadata"]["name"]
         for each in found + [each for each in objects if each["metadata"].get("finalizers")]
@@ -127,11 +134,7 @@ def test_the_example_operator_runs_as_pods_and_its_page_is_served():
         deployment, service = yaml.safe_load_all(
             text.replace("websites", name).replace("reconciler.py", script)
         )
-        pod = deployment["spec"]["template"]["spec"]
-        pod["volumes"].append({"name": "python", "hostPath": {"path": sys.prefix}})
-        pod["containers"][0]["volumeMounts"].append(
-            {"name": "python", "mountPath": "/python", "readOnly": True}
-        )
+        mount(deployment, python=sys.prefix)
         apply(yaml.safe_dump_all([deployment, service]))
         kubectl(
             "create",
@@ -238,6 +241,40 @@ def test_someone_on_call_can_use_the_cli_and_an_editor_gets_only_what_is_safe(cl
     assert not may("on-call", "list", "propagations.trimtab.io")
     assert may("deployer", "create", "propagations.trimtab.io")
     assert not may("deployer", "patch", "propagations.trimtab.io", "--subresource=status")
+
+
+def test_a_function_on_crossplanes_own_sdk_composes_a_tenants_claim():
+    objects = list(yaml.safe_load_all(example("function/deployment.yaml")))
+    (deployment,) = (each for each in objects if each["kind"] == "Deployment")
+    mount(deployment, python=sys.prefix, sdk=os.environ["TRIMTAB_FUNCTION_SDK"])
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    container |= {"image": images.OPERATORS, "command": ["python", "/app/crossplane_function.py"]}
+    container["env"] += [
+        {"name": "PYTHONPATH", "value": "/sdk"},
+        {"name": "LD_LIBRARY_PATH", "value": "/python/lib"},
+    ]
+    apply(yaml.safe_dump_all(objects))
+    for text in (
+        example("database/rbac.yaml"),
+        example("database/definition.yaml"),
+        (ROOT / "e2e/claims.yaml").read_text(),
+    ):
+        apply(text)
+    await_ready("xrd/xdatabases.example.trimtab.io")
+    role = "--clusterrole=trimtab:claimant:databases.example.trimtab.io"
+    kubectl("create", "rolebinding", "tenant", role, "--user=tenant")
+    eventually(lambda: kubectl("create", "--as=tenant", "--filename=-", stdin=example("database/claim.yaml")))
+
+    await_ready("database/orders")
+    status = get("database/orders")["status"]
+    assert status["host"] == "db.example.org"
+    assert {each["type"]: each["status"] for each in status["conditions"]}["Zoned"] == "True"
+    assert get("secret/orders-connection")["data"] == {"token": "c2VzYW1l"}
+    (service,) = get("services", "--selector=crossplane.io/claim-name=orders")["items"]
+    assert service["spec"]["ports"][0]["port"] == 5005
+    assert "composed a Service" in kubectl("get", "events", "--field-selector=involvedObject.kind=XDatabase")
+    kubectl("patch", "--namespace=operators", "configmap/zone", '--patch={"data":{"domain":"example.net"}}')
+    eventually(lambda: get("database/orders")["status"]["host"] == "db.example.net")
 
 
 def scrape(pod, token):
@@ -379,6 +416,8 @@ def test_an_upgrade_replaces_every_pod_and_the_crds(load):
     eventually(lambda: pods().isdisjoint(before))
     assert get(crd)["spec"]["versions"][0]["additionalPrinterColumns"]
     await_ready("admissionhook/unique-hosts", "controller/websites", "tcert/secure", "propagation/copy")
+    kubectl("patch", "--namespace=operators", "configmap/zone", '--patch={"data":{"domain":"example.com"}}')
+    eventually(lambda: get("database/orders")["status"]["host"] == "db.example.com")
     load.check()
 
 
@@ -390,7 +429,7 @@ def test_an_uninstall_leaves_no_webhook_or_finalizer_and_every_workload(load):
         }
 
     before = workloads()
-    assert {"trimtab-unique-hosts", "hello", "copy", "websites"} <= set(leftovers())
+    assert {"trimtab-unique-hosts", "hello", "copy", "websites", "orders"} <= set(leftovers())
     load.hook_must_deny = False
     helm("uninstall", "--wait", "--timeout=4m")
     assert leftovers() == []

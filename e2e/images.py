@@ -54,7 +54,11 @@ def push_all():
         sdk = {f"app/{name}": wheel.read(name) for name in wheel.namelist()}
     scripts = {
         f"app/{file.name}": file
-        for file in (ROOT / "examples/website/reconciler.py", ROOT / "examples/unique_hosts/handler.py")
+        for file in (
+            ROOT / "examples/website/reconciler.py",
+            ROOT / "examples/unique_hosts/handler.py",
+            ROOT / "e2e/crossplane_function.py",
+        )
     }
     push(OPERATORS, {"Env": ["PATH=/python/bin"]}, glibc | sdk | scripts)
     # As the README has it.

@@ -44,6 +44,14 @@ def test_a_service_that_is_off_has_no_pod_and_no_right_but_keeps_its_crds(servic
     assert {kind for kind, _ in everything.keys() - rest.keys()}.isdisjoint({"CustomResourceDefinition"})
 
 
+@pytest.mark.parametrize(("name", "accounts"), [("claims", {"trimtab-claims", "trimtab-definitions"})])
+def test_a_built_in_controller_that_is_off_has_no_account_and_no_right(name, accounts):
+    everything, rest = render(), render("--set", f"orchestrator.controllers.{name}=false")
+    for kind in ("ServiceAccount", "ClusterRole", "ClusterRoleBinding"):
+        assert {key[1] for key in everything.keys() - rest.keys() if key[0] == kind} == accounts
+    assert f"'*,-{name}'" in str(rest["Deployment", "trimtab-orchestrator"])
+
+
 @pytest.mark.parametrize(
     "value",
     ["gateway.enabled=false", "gateway.replicas=0", "image.digest=latest", "admission.replica=3", "typo=1"],

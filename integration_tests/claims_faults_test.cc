@@ -155,9 +155,8 @@ TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
                                json::StringAt(object, {"metadata", "name"})));
       write.set_body(json::Serialize(object));
       const absl::Status status = Send(Admin(), write).status();
-      // Copies of connection details are made again, with the same content.
-      if (json::StringAt(object, {"type"}) !=
-          "connection.crossplane.io/v1alpha1")
+      // The claim's copy is made again, with the same content.
+      if (json::StringAt(object, {"metadata", "name"}) != "login")
         ASSERT_OK(status);
       for (const char* role : {"claim", "composite"})
         AwaitRest(Controller(role));
@@ -166,6 +165,31 @@ TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
     EXPECT_EQ(Field("Secret/login", "/data/password"), password);
     EXPECT_THAT(audit.Writes(), Not(Contains(StartsWith("delete"))));
   }
+}
+
+TEST_F(ClaimFaultTest, ARestoredCompositePrunesNothingThatItHasNotWantedSince) {
+  Offer();
+  Apply(
+      "{kind: XDb, metadata: {name: x, labels: {crossplane.io/claim-namespace: "
+      "$N}}, spec: {maps: {one: {}, two: {}}}}");
+  ASSERT_EVENTUALLY(Ready("XDb/x"), StartsWith("True"));
+  KillLeader("orchestrator");
+  json::Value composite = Exported(Get("XDb/x"));
+  for (const std::string& name : Names("ConfigMap"))
+    Patch("ConfigMap/" + name, "{metadata: {ownerReferences: null}}");
+  Patch("XDb/x", "{metadata: {finalizers: null}}");
+  Delete("XDb/x");
+  // As a function would that finds no status.
+  json::Erase(composite, {"spec", "maps", "two"});
+  Create(json::Serialize(composite));
+  Restart();
+  ASSERT_EVENTUALLY(Synced("XDb/x"),
+                    HasSubstr("has not been asked for since the restore"));
+  EXPECT_THAT(Names("ConfigMap"), SizeIs(2));
+  Patch("XDb/x", "{spec: {maps: {two: {}}}}");
+  ASSERT_EVENTUALLY(Synced("XDb/x"), StartsWith("True"));
+  Patch("XDb/x", "{spec: {maps: {two: null}}}");
+  ASSERT_EVENTUALLY(Names("ConfigMap"), SizeIs(1));
 }
 
 }  // namespace

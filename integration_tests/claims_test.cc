@@ -149,6 +149,21 @@ TEST_F(ClaimTest, AnExistingCompositeIsBoundOnlyByTheClaimThatItNames) {
   EXPECT_EQ(Field("XDb/" + theirs, "/metadata/generation"), "1");
 }
 
+TEST_F(ClaimTest, ACompositeThatIsGivenToAnotherClaimIsOutOfTheFirstOnesReach) {
+  Offer();
+  ReadyClaim("a", "{size: 1}");
+  const std::string composite = CompositeOf("a");
+  Patch(composite, "{spec: {claimRef: {name: b}}}");
+  ASSERT_EVENTUALLY(Synced("Db/a"), HasSubstr("belongs to another claim"));
+  Delete("Db/a");
+  ASSERT_EVENTUALLY(Exists("Db/a"), false);
+  ReadyClaim("b",
+             "{size: 2, resourceRef: {apiVersion: $N.example.org/v1, kind: "
+             "XDb, name: " +
+                 composite.substr(4) + "}}");
+  EXPECT_EQ(Field(composite, "/spec/size"), "2");
+}
+
 TEST_F(ClaimTest, ACompositeThatLostItsLabelsIsFoundAgain) {
   Offer();
   ReadyClaim("a", "{maps: {one: {}}}");
@@ -177,6 +192,10 @@ TEST_F(ClaimTest, OnlyAForegroundDeletionWaitsForWhatWasComposed) {
       ASSERT_EVENTUALLY(Synced("Db/a"), StartsWith("False Finalizing"));
     } else {
       ASSERT_EVENTUALLY(Exists("Db/a"), false);
+      Claim("a", "{size: 1}");
+      ASSERT_EVENTUALLY(Ready("Db/a"), AllOf(StartsWith("False Waiting"),
+                                             HasSubstr("is being deleted")));
+      Delete("Db/a");
     }
     Patch(map, "{metadata: {finalizers: null}}");
     ASSERT_EVENTUALLY(Exists(composite) || Exists("Db/a"), false);

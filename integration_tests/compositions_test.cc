@@ -70,7 +70,7 @@ TEST_F(CompositionTest, ObjectsAreWrittenAsItsAccountAndOnlyAsFarAsThatMay) {
   ReadyClaim("a", "{maps: {one: {}}}");
   EXPECT_THAT(audit.Writers(), Contains(HasSubstr(name_ + ":narrow")).Times(1));
   Claim("a", "{maps: {one: {}}, password: true}");
-  ASSERT_EVENTUALLY(Synced("Db/a"),
+  ASSERT_EVENTUALLY(Synced(CompositeOf("a")),
                     AllOf(StartsWith("False Forbidden"), HasSubstr("narrow"),
                           HasSubstr("secrets")));
   EXPECT_THAT(Names("Secret"), IsEmpty());
@@ -137,7 +137,9 @@ TEST_F(CompositionTest,
     function_.OnRun(script);
     ASSERT_OK(Orchestrate(
         "Trigger", json::Object{{"controller", Controller("composite")}}));
-    ASSERT_EVENTUALLY(Synced("Db/a"), HasSubstr(message));
+    ASSERT_EVENTUALLY(Synced(CompositeOf("a")), HasSubstr(message));
+    ASSERT_EVENTUALLY(Synced("Db/a"),
+                      AllOf(StartsWith("False"), HasSubstr("says why")));
   }
   Delete("Composition/$N");
   ASSERT_EVENTUALLY(Synced("Db/a"), StartsWith("False NoComposition"));
@@ -187,8 +189,10 @@ TEST_F(CompositionTest,
                              "'}, credentials: [{name: cloud, source: Secret, "
                              "secretRef: {namespace: $N, name: cloud}}]}]}"));
   Claim("a", "{size: 1}");
-  ASSERT_EVENTUALLY(Ready("Db/a"), HasSubstr("its credentials, the Secret " +
-                                             name_ + "/cloud"));
+  ASSERT_EVENTUALLY(Ready("Db/a"), StartsWith("False"));
+  ASSERT_EVENTUALLY(
+      Synced(CompositeOf("a")),
+      HasSubstr("its credentials, the Secret " + name_ + "/cloud"));
   Apply("{kind: Secret, metadata: {name: cloud}, stringData: {token: one}}");
   ASSERT_EVENTUALLY(Field("Db/a", "/status/zones"), "0");
   Apply("{kind: ConfigMap, metadata: {name: z, labels: {zone-of: $N}}}");
@@ -232,6 +236,10 @@ TEST_F(CompositionTest, AReconcilerStepComposesBesideAFunctionAndCleansUp) {
   ExpectRest();
 
   const std::string composite = CompositeOf("a");
+  Compose("$N-plain");
+  Patch("Db/a", "{spec: {compositionRef: {name: $N-plain}}}");
+  ASSERT_EVENTUALLY(Synced("Db/a"),
+                    HasSubstr("it cannot leave the Composition"));
   Delete("Db/a");
   ASSERT_EVENTUALLY(Synced(composite), HasSubstr(R"(it sees 3 and {"k":"v"})"));
   Delete("Composition/$N");
@@ -270,6 +278,61 @@ TEST_F(CompositionTest, ACompositeCanBeComposedOfAnotherAndUseItsDetails) {
   Delete("Db/a");
   ASSERT_EVENTUALLY(Names("XDb"), IsEmpty());
   EXPECT_THAT(Names("Secret"), IsEmpty());
+}
+
+TEST_F(CompositionTest, WhatAFunctionComposedIsNotReplacedForANewName) {
+  Offer();
+  for (const std::string name : {"first", "second"}) {
+    ReadyClaim(
+        "a",
+        "{objects: {it: {apiVersion: v1, kind: ConfigMap, metadata: {name: " +
+            name + "}}}}");
+    EXPECT_THAT(Names("ConfigMap"), ::testing::ElementsAre("first"));
+  }
+}
+
+TEST_F(CompositionTest, AValueCanReachAnObjectByWayOfTheStatus) {
+  Offer();
+  function_.OnRun([](const fn::RunFunctionRequest& request) {
+    Response response = Recite(request);
+    const json::Value composite =
+        claims::FromStruct(request.observed().composite().resource()).value();
+    json::Value service = {{"apiVersion", "v1"}, {"kind", "Service"}};
+    // Until the status has it, the port is 0, which the API server refuses.
+    json::Ensure(service, {"spec", "ports"}) = json::Array(
+        1, json::Object{{"port", json::IntAt(composite, {"status", "port"})}});
+    claims::ToStruct(
+        service, *(*response->mutable_desired()->mutable_resources())["service"]
+                      .mutable_resource());
+    return response;
+  });
+  for (const int port : {80, 81}) {
+    Claim("a", absl::StrCat("{report: {port: ", port, "}}"));
+    ASSERT_EVENTUALLY(Names("Service"), SizeIs(1));
+    ASSERT_EVENTUALLY(
+        Field("Service/" + Names("Service").at(0), "/spec/ports/0/port"),
+        absl::StrCat(port));
+  }
+}
+
+TEST_F(CompositionTest, AFatalResultForTheClaimReachesItWithItsConditions) {
+  Offer();
+  function_.OnRun([](const auto&) {
+    fn::RunFunctionResponse response;
+    fn::Result& result = *response.add_results();
+    result.set_severity(fn::SEVERITY_FATAL);
+    result.set_message("too large");
+    result.set_target(fn::TARGET_COMPOSITE_AND_CLAIM);
+    fn::Condition& condition = *response.add_conditions();
+    condition.set_type("Fits");
+    condition.set_status(fn::STATUS_FALSE);
+    condition.set_target(fn::TARGET_COMPOSITE_AND_CLAIM);
+    return response;
+  });
+  Claim("a", "{size: 9}");
+  ASSERT_EVENTUALLY(Ready("Db/a"), "False Refused: the step recite: too large");
+  EXPECT_THAT(Condition("Db/a", "Fits"), StartsWith("False"));
+  ExpectRest();
 }
 
 }  // namespace

@@ -4,8 +4,10 @@ import os
 import pathlib
 import re
 import subprocess
+import tempfile
 
 import pytest
+import yaml
 
 ROOT = pathlib.Path.cwd()
 # What ./dev does, less the build.
@@ -70,6 +72,10 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
     assert "shop.example.com is already used by Ingress first" in admitted
     assert "Ingress default/second: denied by unique-hosts" in admitted
     assert "0 of 1" in admitted
+    claimed = shell(ready + examples("docs/claims.md"))
+    assert "statefulset.apps/orders" in claimed
+    assert "orders.default.svc" in claimed
+
     # A second start keeps the user's objects.
     assert "service/hello" not in shell("./dev up --members 2")
     federated = shell(
@@ -83,7 +89,7 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
 
     sandbox = tmp_path / "it's a sandbox"
     processes = [record.read_text().split()[0] for record in sandbox.glob("**/processes/*")]
-    assert len(processes) == 16
+    assert len(processes) == 17
     shell("./dev down" + after)
     assert not sandbox.exists()
     assert [process for process in processes if pathlib.Path(f"/proc/{process}/exe").exists()] == []
@@ -93,3 +99,21 @@ def test_a_folder_that_holds_something_else_is_refused_and_kept(shell, tmp_path)
     assert "is not empty and not a sandbox" in shell("trimtab sandbox up --dir .", check=False)
     shell("trimtab sandbox down --dir .")
     assert (tmp_path / "dev").exists()
+
+
+def test_a_claim_is_rendered_with_no_cluster(shell):
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        script = f"cd {folder}\nln -s {ROOT}/examples .\nexec 2>log\n" + examples("docs/compositions.md")
+        first = shell(script)
+        pathlib.Path(folder, "first.yaml").write_text(first)
+        again = script.replace("ln -s", "ln -sf").replace("render", "render --observed first.yaml")
+        second = list(yaml.safe_load_all(shell("rm -f " + folder + "/step.sock\n" + again)))
+
+    composite, *composed = yaml.safe_load_all(first)
+    assert composite["spec"]["version"] == "17"
+    assert [(each["kind"], each["metadata"]["namespace"]) for each in composed] == [
+        (kind, "default") for kind in ("Secret", "Service", "StatefulSet")
+    ]
+    assert set(second[-1]["data"]) == {"host", "port", "username", "password"}
+    assert "--step postgres=ADDRESS" in shell(f"trimtab render -f {ROOT}/examples/database", check=False)

@@ -7,6 +7,7 @@ data:
       Applying = true, Finalizing = true, NotReady = true, Queued = true, Registering = true, RemovalPending = true,
       Starting = true, WaitingForCertManager = true, WaitingForChildren = true, WaitingForReplacement = true,
       WaitingForRestore = true, AuthorityNotFound = true, AuthorityNotReady = true, KindNotServed = true,
+      NoDefinition = true,
     }
     for _, condition in ipairs((obj.status or {}).conditions or {}) do
       if condition.type == "Ready" and condition.observedGeneration == obj.metadata.generation then
@@ -24,6 +25,8 @@ data:
   resource.customizations.health.trimtab.io_Certificate: *health
   resource.customizations.health.trimtab.io_CertificateAuthority: *health
   resource.customizations.health.trimtab.io_ClusterPropagation: *health
+  resource.customizations.health.trimtab.io_CompositeResourceDefinition: *health
+  resource.customizations.health.trimtab.io_Composition: *health
   resource.customizations.health.trimtab.io_Controller: *health
   resource.customizations.health.trimtab.io_MemberCluster: *health
   resource.customizations.health.trimtab.io_Propagation: *health

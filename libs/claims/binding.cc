@@ -1,8 +1,10 @@
 #include "libs/claims/binding.h"
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "libs/claims/metadata.h"
+#include "libs/engine/plan.h"
 #include "libs/engine/problem.h"
 #include "libs/engine/readiness.h"
 #include "libs/engine/replies.h"
@@ -16,6 +18,11 @@ using engine::ObjectId;
 // On a composite: the UID of its claim, which tells of a successor.
 constexpr char kClaimUidAnnotation[] = "trimtab.io/claim-uid";
 
+// A composite's other failures are the platform's, and may tell of other
+// tenants.
+constexpr std::string_view kTenantsReasons[] = {"InvalidSpec", "NoComposition",
+                                                "Refused", "Unsupported"};
+
 std::string_view NameOf(const json::Value& object) {
   return json::StringAt(object, {"metadata", "name"});
 }
@@ -23,11 +30,6 @@ std::string_view NameOf(const json::Value& object) {
 std::string OwnName(const Definition& definition, const ObjectId& claim) {
   return DerivedName(claim.name, absl::StrCat(claim.ns, "/", claim.name),
                      definition.max_name_length);
-}
-
-ObjectId IdIn(const json::Value& reference) {
-  return {Kind::Of(reference), json::StringAt(reference, {"namespace"}),
-          json::StringAt(reference, {"name"})};
 }
 
 class Binder {
@@ -59,6 +61,11 @@ class Binder {
       return Stalled("AlreadyBound",
                      absl::StrCat("it is bound to ", NameOf(bound_),
                                   " for good: put spec.resourceRef back"));
+    }
+    if (engine::IsDeleting(bound_)) {
+      reply_ = engine::NotReady("Waiting", engine::DescribeDeletion(bound_));
+      reply_.set_status("{}");
+      return reply_;
     }
     if (bound_.is_null() && !MayCreate(wanted)) return std::move(reply_);
 
@@ -165,18 +172,26 @@ class Binder {
     json::Ensure(status, {"resourceRef"}) = Reference(bound_);
     reply_.set_status(json::Serialize(status));
 
-    const json::Value& synced = engine::ConditionOf(bound_, kSynced);
+    json::Value synced = engine::ConditionOf(bound_, kSynced);
     const bool failing = synced.is_object() && !engine::Holds(bound_, kSynced);
-    if (failing) engine::CopyCondition(reply_, synced);
+    if (failing) {
+      if (!absl::c_linear_search(kTenantsReasons,
+                                 json::StringAt(synced, {"reason"}))) {
+        json::Ensure(synced, {"message"}) =
+            absl::StrCat(ObjectId::Of(bound_).ToString(),
+                         " says why, to those who may read it.");
+      }
+      engine::CopyCondition(reply_, synced);
+    }
     const bool ready = engine::Holds(bound_, "Ready");
-    const bool stuck = failing && !ready;
-    engine::AddCondition(
-        reply_, "Ready", ready,
-        ready   ? "Available"
-        : stuck ? json::StringAt(synced, {"reason"})
-                : "Waiting",
-        json::StringAt(stuck ? synced : engine::ConditionOf(bound_, "Ready"),
-                       {"message"}));
+    if (failing && !ready) {
+      json::Ensure(synced, {"type"}) = "Ready";
+      engine::CopyCondition(reply_, synced);
+    } else {
+      engine::AddCondition(
+          reply_, "Ready", ready, ready ? "Available" : "Waiting",
+          json::StringAt(engine::ConditionOf(bound_, "Ready"), {"message"}));
+    }
     for (const std::string& type :
          json::StringsAt(bound_, {"status", "claimConditionTypes"})) {
       const json::Value& condition = engine::ConditionOf(bound_, type);

@@ -56,7 +56,7 @@ spec: {defaultCompositeDeletePolicy: Foreground, metadata: {labels: {b: z}, anno
                         .value();
   ASSERT_THAT(crds, SizeIs(2));
   EXPECT_EQ(json::At(crds[1], {"metadata"}),
-            Yaml("{name: dbs.example.org, labels: {a: x, b: z}, annotations: "
+            Yaml("{name: dbs.example.org, labels: {b: z}, annotations: "
                  "{d: z}}"));
   const json::Value& fields =
       crds[1].at_pointer("/spec/versions/0/schema/openAPIV3Schema/properties");

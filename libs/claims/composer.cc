@@ -9,10 +9,6 @@
 namespace trimtab::claims {
 namespace {
 
-// On a composite whose pipeline has a step that cleans up. It tells a
-// Composition that has gone from one that is not needed.
-constexpr char kCleanupAnnotation[] = "trimtab.io/cleanup";
-
 std::string_view NoteOn(const json::Value& object, std::string_view key) {
   return json::StringAt(object, {"metadata", "annotations", key});
 }
@@ -82,6 +78,14 @@ class Composer : public engine::Reconciler {
       Stall(composite, "NoComposition", chosen.status().message(), reply);
     if (!chosen.ok() || !chosen->has_value()) return reply;
     const Composition& composition = chosen->value();
+    if (const std::string_view asked = AskedFor(definition_, composite);
+        !asked.empty() && asked != composition.name) {
+      Stall(composite, "Unsupported",
+            absl::StrCat("it cannot leave the Composition ", composition.name,
+                         ", whose pipeline must clean up after it"),
+            reply);
+      return reply;
+    }
     if (!IsDelegate(request.delegate(), composition)) return Again(reply);
 
     const bool cleans =
@@ -98,18 +102,20 @@ class Composer : public engine::Reconciler {
              definition_.CompositeSpec().Finalizer())))
       return Again(reply);
 
-    json::Value secret;
-    ABSL_ASSIGN_OR_RETURN(
-        const Scene scene,
-        Observe(request, composite, composition, secret, stop));
+    ABSL_ASSIGN_OR_RETURN(const Scene scene,
+                          Observe(request, composite, composition, stop));
     for (const Step& step : composition.steps) {
       const absl::StatusOr<bool> done =
           (step.is_function ? RunFunction : RunReconciler)(callees_, step,
                                                            scene, draft);
-      if (!done.ok()) return InStep(step, done.status());
+      if (!done.ok())
+        return InStep(step, {done.status().code(),
+                             draft.Redacted(done.status().message())});
       if (!*done) return reply;
+      if (const auto fatal = draft.fatal)
+        return GiveUp(step, *fatal, scene, std::move(draft));
     }
-    return Conclude(definition_, composition, scene, secret, std::move(draft));
+    return Conclude(definition_, composition, scene, std::move(draft));
   }
 
   absl::StatusOr<v1::FinalizeResponse> Finalize(
@@ -132,10 +138,9 @@ class Composer : public engine::Reconciler {
       return reply;
     }
     const Composition& composition = chosen->value();
-    json::Value secret;
-    ABSL_ASSIGN_OR_RETURN(
-        const Scene scene,
-        Observe(request, composite, composition, secret, stop));
+
+    ABSL_ASSIGN_OR_RETURN(const Scene scene,
+                          Observe(request, composite, composition, stop));
     // Later steps build on earlier ones.
     for (auto step = composition.steps.rbegin();
          step != composition.steps.rend(); ++step) {
@@ -170,12 +175,11 @@ class Composer : public engine::Reconciler {
     return reply;
   }
 
-  // `secret` becomes the composite's connection Secret, if it has one.
   template <typename Request>
   static absl::StatusOr<Scene> Observe(const Request& request,
                                        const json::Value& composite,
                                        const Composition& composition,
-                                       json::Value& secret,
+
                                        const std::stop_token& stop) {
     Scene scene{.controller = request.controller(),
                 .composite = composite,
@@ -194,19 +198,23 @@ class Composer : public engine::Reconciler {
     if (root.is_null()) root = json::At(composite, {"metadata", "name"});
 
     const engine::ObjectId place = ConnectionSecretOf(composite, composition);
+    json::Ensure(scene.composite, {"spec", "writeConnectionSecretToRef"}) = {
+        {"namespace", place.ns}, {"name", place.name}};
     for (const std::string& text : request.children()) {
       ABSL_ASSIGN_OR_RETURN(json::Value child, json::Parse(text));
-      if (engine::ObjectId::Of(child) == place) {
-        secret = std::move(child);
-        continue;
-      }
       const std::string name(NoteOn(child, kResourceNameAnnotation));
+      const engine::ObjectId id = engine::ObjectId::Of(child);
+      // One elsewhere counts while it is being moved, but not one that a tenant
+      // could have relabelled.
+      if (id == place || (name.empty() && scene.published.empty() &&
+                          id.ns != ClaimNamespace(composite)))
+        scene.published = DetailsIn(child);
       if (name.empty()) continue;
       json::Value& slot = scene.composed[name];
       if (slot.is_null() || Rank(composite, child) > Rank(composite, slot))
         slot = std::move(child);
     }
-    scene.published = DetailsIn(secret);
+
     return scene;
   }
 

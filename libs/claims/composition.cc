@@ -44,11 +44,11 @@ absl::StatusOr<Step> ReadStep(const json::Value& source,
 // Empty if it is to be searched for.
 std::string_view ChosenName(const Definition& definition,
                             const json::Value& composite) {
+  const json::Value& notes = json::At(composite, {"metadata", "annotations"});
+  const bool owed = json::At(notes, {kCleanupAnnotation}).is_string();
   for (const std::string_view name : {
-           std::string_view(definition.enforced_composition),
-           json::StringAt(composite, {"spec", "compositionRef", "name"}),
-           json::StringAt(composite,
-                          {"metadata", "annotations", kCompositionAnnotation}),
+           owed ? "" : AskedFor(definition, composite),
+           json::StringAt(notes, {kCompositionAnnotation}),
            // Replacing the composite takes its annotations, but not this.
            json::StringAt(composite, {"status", "compositionRef", "name"}),
        }) {
@@ -60,6 +60,13 @@ std::string_view ChosenName(const Definition& definition,
 }
 
 }  // namespace
+
+std::string_view AskedFor(const Definition& definition,
+                          const json::Value& composite) {
+  if (!definition.enforced_composition.empty())
+    return definition.enforced_composition;
+  return json::StringAt(composite, {"spec", "compositionRef", "name"});
+}
 
 absl::StatusOr<Composition> Composition::Read(const json::Value& object) {
   const json::Value& spec = json::At(object, {"spec"});

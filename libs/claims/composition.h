@@ -17,6 +17,10 @@ namespace trimtab::claims {
 // keeps a selector or a default from ever choosing another.
 inline constexpr char kCompositionAnnotation[] = "trimtab.io/composition";
 
+// On a composite whose pipeline has a step that cleans up. It tells a
+// Composition that has gone from one that is not needed.
+inline constexpr char kCleanupAnnotation[] = "trimtab.io/cleanup";
+
 using Answers = google::protobuf::RepeatedPtrField<v1::Related>;
 using Needs = google::protobuf::RepeatedPtrField<v1::Need>;
 
@@ -41,10 +45,15 @@ struct Composition {
   std::vector<Step> steps;
 };
 
-// The enforced one; or else the composite's reference, the one that it was
-// given before, the first by name that its selector matches, the default, or
-// the only one. Nothing if `needs` has gained one that `answers` lacks. If
-// there is none to be had, the error says why.
+// The Composition that is enforced, or that the composite names; empty if none.
+std::string_view AskedFor(const Definition& definition,
+                          const json::Value& composite);
+
+// The one that must clean up after it; or else the enforced one; or else the
+// composite's reference, the one that it was given before, the first by name
+// that its selector matches, the default, or the only one. Nothing if `needs`
+// has gained one that `answers` lacks. If there is none to be had, the error
+// says why.
 absl::StatusOr<std::optional<Composition>> Choose(const Definition& definition,
                                                   const json::Value& composite,
                                                   const Answers& answers,

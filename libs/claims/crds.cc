@@ -275,7 +275,8 @@ json::Value Render(const json::Value& definition, std::string_view role) {
                      {"kind", "CustomResourceDefinition"}};
   json::Ensure(crd, {"metadata", "name"}) = absl::StrCat(
       json::StringAt(names, {"plural"}), ".", json::StringAt(spec, {"group"}));
-  CopyKeys(definition, "labels", IsOurs, crd);
+  // Not the definition's own labels: by those, a GitOps tool would take the CRD
+  // for its own, and prune it.
   for (const char* map : {"labels", "annotations"})
     CopyKeys(spec, map, IsOurs, crd);
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "libs/claims/metadata.h"
 #include "libs/engine/marks.h"
 #include "libs/pki/digest.h"
 
@@ -96,6 +97,11 @@ engine::Spec Definition::ClaimSpec() const {
   spec.awaits_children = [](const json::Value& it) {
     return json::StringAt(it, {"spec", "compositeDeletePolicy"}) ==
            "Foreground";
+  };
+  spec.other_owner = [](const engine::ObjectId& parent,
+                        const json::Value& child) {
+    const json::Value& named = json::At(child, {"spec", "claimRef"});
+    return named.is_object() && IdIn(named) != parent ? "another claim" : "";
   };
   spec.children = {composite, {"v1", "Secret"}};
   spec.related = {{.kind = {"v1", "Secret"},

@@ -62,8 +62,10 @@ class FunctionStep {
       ABSL_ASSIGN_OR_RETURN(fn::RunFunctionResponse response,
                             function(request_, scene_.stop));
       for (const fn::Result& result : response.results()) {
-        if (result.severity() == fn::SEVERITY_FATAL)
-          return absl::FailedPreconditionError(result.message());
+        if (result.severity() != fn::SEVERITY_FATAL) continue;
+        TakeReports(response);
+        draft_.fatal = result;
+        return true;
       }
       if (google::protobuf::util::MessageDifferencer::Equivalent(
               response.requirements(), answered)) {
@@ -194,6 +196,7 @@ class FunctionStep {
       const auto [slot, added] = draft_.resources.try_emplace(name);
       // A function cannot say which are, and most stand for something outside.
       if (added) slot->second.policy.set_irreplaceable(true);
+      slot->second.stays_put |= added;
       ABSL_RETURN_IF_ERROR(Take(resource, slot->second)).SetPrepend() << name;
     }
     draft_.context = std::move(*response.mutable_context());
@@ -205,7 +208,8 @@ class FunctionStep {
       v1::Event& event = *draft_.reply.add_events();
       event.set_warning(result.severity() != fn::SEVERITY_NORMAL);
       event.set_reason(ReasonOr(result.reason(), "ComposeResources"));
-      event.set_message(absl::StrCat(step_.name, ": ", result.message()));
+      event.set_message(
+          draft_.Redacted(absl::StrCat(step_.name, ": ", result.message())));
     }
     for (const fn::Condition& source : response.conditions()) {
       v1::Condition condition;

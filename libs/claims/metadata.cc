@@ -40,4 +40,9 @@ json::Value Reference(const json::Value& object) {
   return reference;
 }
 
+engine::ObjectId IdIn(const json::Value& reference) {
+  return {engine::Kind::Of(reference), json::StringAt(reference, {"namespace"}),
+          json::StringAt(reference, {"name"})};
+}
+
 }  // namespace trimtab::claims

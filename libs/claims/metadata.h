@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "libs/json/json.h"
+#include "libs/engine/spec.h"
 
 namespace trimtab::claims {
 
@@ -27,5 +27,8 @@ void CopyKeys(const json::Value& from, std::string_view map,
 
 // Its apiVersion, kind, name and, if it has one, namespace.
 json::Value Reference(const json::Value& object);
+
+// What such a reference names.
+engine::ObjectId IdIn(const json::Value& reference);
 
 }  // namespace trimtab::claims

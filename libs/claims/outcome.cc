@@ -30,8 +30,8 @@ void Place(const Scene& scene, const std::string& name,
       live != scene.composed.end()) {
     const ObjectId was = ObjectId::Of(live->second);
     if (was.group == id.group && was.kind == id.kind) {
-      if (id.name.empty()) id.name = was.name;
-      if (id.ns.empty()) id.ns = was.ns;
+      if (id.name.empty() || resource.stays_put) id.name = was.name;
+      if (id.ns.empty() || resource.stays_put) id.ns = was.ns;
     }
   }
   if (id.name.empty()) {
@@ -60,24 +60,23 @@ void Place(const Scene& scene, const std::string& name,
 
 // Returns whether the composite has a connection Secret after this pass.
 bool Publish(const Definition& definition, const ObjectId& place,
-             const json::Value& live, Draft& draft) {
+             const Details& published, Draft& draft) {
   json::Value secret = {{"apiVersion", "v1"},
                         {"kind", "Secret"},
                         {"type", "connection.crossplane.io/v1alpha1"}};
   json::Ensure(secret, {"metadata"}) = {{"namespace", place.ns},
                                         {"name", place.name}};
   json::Ensure(secret, {"metadata", "labels", kConnectionLabel}) = "true";
-  for (const auto& [key, value] : draft.details) {
+  // Steps often have no details for a moment, and workloads mount the copy.
+  for (const auto& [key, value] :
+       draft.details.empty() ? published : draft.details) {
     if (definition.connection_keys.empty() ||
         definition.connection_keys.contains(key))
       json::Ensure(secret, {"data", key}) = absl::Base64Escape(value);
   }
-  // Steps often have no details for a moment, and workloads mount the copy.
-  const bool keep = draft.details.empty() && !live.is_null();
-  if (!keep && json::At(secret, {"data"}).is_null()) return false;
-  engine::AddChild(draft.reply, secret)
-      .set_update(keep ? v1::Child::UPDATE_KEEP
-                       : v1::Child::UPDATE_UNSPECIFIED);
+  if (json::At(secret, {"data"}).is_null()) return false;
+  // A function may keep a password nowhere else.
+  engine::AddChild(draft.reply, secret).set_irreplaceable(true);
   return true;
 }
 
@@ -96,6 +95,13 @@ void AddReady(Draft& draft) {
   engine::AddCondition(draft.reply, "Ready", ready,
                        ready ? "Available" : "Creating",
                        ready ? "It can be used." : why);
+}
+
+void FinishReports(Draft& draft) {
+  for (const auto& [type, condition] : draft.conditions)
+    *draft.reply.add_conditions() = condition;
+  while (draft.reply.events_size() > kMaxEvents)
+    draft.reply.mutable_events()->RemoveLast();
 }
 
 json::Value StatusOf(const Composition& composition, const Scene& scene,
@@ -142,8 +148,7 @@ ObjectId ConnectionSecretOf(const json::Value& composite,
 
 v1::ReconcileResponse Conclude(const Definition& definition,
                                const Composition& composition,
-                               const Scene& scene, const json::Value& secret,
-                               Draft draft) {
+                               const Scene& scene, Draft draft) {
   v1::ReconcileResponse& reply = draft.reply;
   for (auto& [name, resource] : draft.resources) {
     Place(scene, name, resource);
@@ -152,17 +157,35 @@ v1::ReconcileResponse Conclude(const Definition& definition,
   }
   json::Value status = StatusOf(composition, scene, draft);
   const ObjectId place = ConnectionSecretOf(scene.composite, composition);
-  if (Publish(definition, place, secret, draft)) {
+  if (Publish(definition, place, scene.published, draft)) {
     json::Ensure(status, {"connectionDetails", "secretRef"}) = {
         {"namespace", place.ns}, {"name", place.name}};
   }
   reply.set_status(json::Serialize(status));
   AddReady(draft);
-  for (const auto& [type, condition] : draft.conditions)
-    *reply.add_conditions() = condition;
-  while (reply.events_size() > kMaxEvents) reply.mutable_events()->RemoveLast();
+  FinishReports(draft);
+  reply.set_reads_status(
+      !json::IsEmpty(json::At(draft.composite.object, {"status"})));
   reply.set_complete(draft.complete);
   reply.set_provisional(true);
+  return std::move(reply);
+}
+
+v1::ReconcileResponse GiveUp(const Step& step, const fn::Result& fatal,
+                             const Scene& scene, Draft draft) {
+  v1::ReconcileResponse& reply = draft.reply;
+  Stall(scene.composite,
+        fatal.target() == fn::TARGET_COMPOSITE_AND_CLAIM ? "Refused"
+                                                         : "FunctionFailed",
+        draft.Redacted(
+            absl::StrCat("the step ", step.name, ": ", fatal.message())),
+        reply);
+  json::Value status = json::ObjectAt(scene.composite, {"status"});
+  json::Ensure(status, {"claimConditionTypes"}) =
+      json::Array(draft.claim_conditions.begin(), draft.claim_conditions.end());
+  reply.set_status(json::Serialize(status));
+  FinishReports(draft);
+  engine::RequeueAfter(reply, absl::Seconds(30));
   return std::move(reply);
 }
 

@@ -14,10 +14,12 @@ std::string_view ClaimNamespace(const json::Value& composite);
 engine::ObjectId ConnectionSecretOf(const json::Value& composite,
                                     const Composition& composition);
 
-// `secret` is that Secret as it is, or null.
 v1::ReconcileResponse Conclude(const Definition& definition,
                                const Composition& composition,
-                               const Scene& scene, const json::Value& secret,
-                               Draft draft);
+                               const Scene& scene, Draft draft);
+
+// After a fatal result: it tells why, and neither writes nor prunes a child.
+v1::ReconcileResponse GiveUp(const Step& step, const fn::Result& fatal,
+                             const Scene& scene, Draft draft);
 
 }  // namespace trimtab::claims

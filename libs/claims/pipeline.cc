@@ -1,6 +1,7 @@
 #include "libs/claims/pipeline.h"
 
 #include "absl/strings/escaping.h"
+#include "libs/engine/problem.h"
 
 namespace trimtab::claims {
 
@@ -9,6 +10,17 @@ Details DetailsIn(const json::Value& secret) {
   for (const auto& [key, value] : json::ObjectAt(secret, {"data"}))
     absl::Base64Unescape(json::StringAt(value, {}), &details[key]);
   return details;
+}
+
+std::string Draft::Redacted(std::string_view message) const {
+  std::string text(message);
+  json::Value secret = json::Object{{"kind", "Secret"}};
+  for (const auto& [key, value] : details)
+    json::Ensure(secret, {"data", key}) = absl::Base64Escape(value);
+  engine::Redact(secret, text);
+  for (const auto& [name, resource] : resources)
+    engine::Redact(resource.object, text);
+  return text;
 }
 
 void Draft::Set(const v1::Condition& condition, bool for_claim) {

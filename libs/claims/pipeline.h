@@ -42,10 +42,15 @@ struct Draft {
     json::Value object;
     std::optional<bool> ready;
     v1::Child policy;  // All but its object.
+    // Once it exists, it keeps its name and namespace, as functions expect.
+    bool stays_put = false;
   };
 
   // Replaces the condition of its type. The engine's are left out.
   void Set(const v1::Condition& condition, bool for_claim);
+
+  // Blanks the connection details and the Secrets that are not written yet.
+  std::string Redacted(std::string_view message) const;
 
   Resource composite;
   Details details;
@@ -55,6 +60,7 @@ struct Draft {
   std::set<std::string> claim_conditions;
   bool complete = true;
   std::string unready_because;
+  std::optional<fn::Result> fatal;  // It ends the pipeline.
   // Needs, events, patches and timers go straight into it.
   v1::ReconcileResponse reply;
 };

@@ -45,7 +45,8 @@ absl::StatusOr<std::optional<Response>> Ask(
 }
 
 absl::Status TakeChild(const Callees& callees, const Scene& scene,
-                       v1::Child child, Draft& draft) {
+                       v1::Child child, std::set<std::string>& taken,
+                       Draft& draft) {
   ABSL_ASSIGN_OR_RETURN(
       json::Value object, json::ParseObject(child.object()),
       _.SetCode(absl::StatusCode::kFailedPrecondition).SetPrepend()
@@ -56,7 +57,12 @@ absl::Status TakeChild(const Callees& callees, const Scene& scene,
   std::string name(json::StringAt(notes, {kResourceNameAnnotation}));
   if (name.empty() && id.name.empty())
     return absl::FailedPreconditionError("a " + id.kind + " has no name");
-  if (name.empty()) name = id.ToString();
+  if (name.empty()) {
+    name = absl::StrCat(id.kind, id.group.empty() ? "" : ".", id.group, " ",
+                        kube::QualifiedName(id.ns, id.name));
+  }
+  if (!taken.insert(name).second)
+    return absl::FailedPreconditionError(name + " is in the reply twice");
 
   const auto live = scene.composed.find(name);
   bool ready = live != scene.composed.end();
@@ -74,7 +80,9 @@ absl::Status TakeChild(const Callees& callees, const Scene& scene,
     }
   }
   child.clear_object();
-  draft.resources[name] = {std::move(object), ready, std::move(child)};
+  Draft::Resource& slot = draft.resources[name];
+  child.set_irreplaceable(child.irreplaceable() || slot.policy.irreplaceable());
+  slot = {std::move(object), ready, std::move(child), slot.stays_put};
   return absl::OkStatus();
 }
 
@@ -94,8 +102,10 @@ absl::StatusOr<bool> RunReconciler(const Callees& callees, const Step& step,
                                         *draft.reply.mutable_needs()));
   if (!reply) return false;
 
+  std::set<std::string> taken;
   for (v1::Child& child : *reply->mutable_children())
-    ABSL_RETURN_IF_ERROR(TakeChild(callees, scene, std::move(child), draft));
+    ABSL_RETURN_IF_ERROR(
+        TakeChild(callees, scene, std::move(child), taken, draft));
   draft.complete &= reply->complete();
   if (!reply->status().empty()) {
     ABSL_ASSIGN_OR_RETURN(

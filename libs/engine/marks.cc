@@ -130,6 +130,11 @@ Ownership OwnershipOf(const Spec& spec, const Parent& parent,
                          json::StringAt(owner, {"name"}))};
   }
 
+  if (spec.other_owner) {
+    if (std::string who = spec.other_owner(parent.id(), object); !who.empty())
+      return {Owner::kSomeoneElse, std::move(who)};
+  }
+
   // Labels travel: to a copy made by hand, or from a Service to its Endpoints.
   const bool applied =
       AppliedFields(object, spec.FieldManager(), "") != nullptr;
@@ -200,6 +205,7 @@ Record Record::Of(const Spec& spec, const Parent& parent) {
   }
   record.irreplaceable =
       ReadIds(parent, json::ArrayAt(stored, {"irreplaceable"}));
+  record.spared = ReadIds(parent, json::ArrayAt(stored, {"spared"}));
   record.others = ReadIds(parent, json::ArrayAt(stored, {"others"}));
   return record;
 }
@@ -219,6 +225,7 @@ json::Value Record::Serialize(const Parent& parent) const {
   if (!kinds.empty()) stored["kinds"] = std::move(kind_list);
   if (!irreplaceable.empty())
     stored["irreplaceable"] = WriteIds(parent, irreplaceable);
+  if (!spared.empty()) stored["spared"] = WriteIds(parent, spared);
   if (!others.empty()) stored["others"] = WriteIds(parent, others);
   if (finalized) stored["finalized"] = true;
   if (orphaning) stored["orphaning"] = true;

@@ -115,6 +115,9 @@ struct Record {
   std::set<Kind> kinds;
   // Children that could not be made again as they were.
   std::set<ObjectId> irreplaceable;
+  // Those of them that no reply has wanted since a restore. That drops
+  // statuses, without which a reconciler may not know that it wants them.
+  std::set<ObjectId> spared;
   // The other children, if the spec has all of them recorded.
   std::set<ObjectId> others;
   // Finalize has answered "done".

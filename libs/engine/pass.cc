@@ -157,6 +157,9 @@ class Pass {
         WriteChildren(parts_, own_, desired_, std::move(steps), children);
     result_.conflicts = report.conflicts;
     result_.repairs = std::move(report.repairs);
+    // A child may be refused for lack of what this status brings.
+    if (reply.provisional() && !reply.pending()) wish_.fields = wish.fields;
+    reads_status_ = reply.reads_status();
     ABSL_RETURN_IF_ERROR(report.error);
     if (!report.conflicts.empty()) {
       return Problem(Reason::kChildConflict, Summarize(report.conflicts));
@@ -168,9 +171,20 @@ class Pass {
     pending_ = reply.pending();
     provisional_ = reply.provisional();
     events_.assign(reply.events().begin(), reply.events().end());
-    ABSL_RETURN_IF_ERROR(Prune(reply.complete()
-                                   ? PlanPrune(desired_, children)
-                                   : std::vector<const json::Value*>()));
+    std::vector<const json::Value*> unwanted;
+    if (reply.complete()) unwanted = PlanPrune(desired_, children);
+    std::vector<std::string> spared;
+    std::erase_if(unwanted, [&](const json::Value* child) {
+      const ObjectId id = ObjectId::Of(*child);
+      if (!record.spared.contains(id)) return false;
+      spared.push_back(id.ToString() +
+                       " has not been asked for since the restore; delete it "
+                       "if it is not needed");
+      return true;
+    });
+    ABSL_RETURN_IF_ERROR(Prune(unwanted));
+    if (!spared.empty())
+      return Wait(Reason::kWaitingForRestore, std::move(spared));
     if (report.waiting.empty()) return absl::OkStatus();
     return Wait(Reason::kWaitingForChildren, std::move(report.waiting));
   }
@@ -428,6 +442,7 @@ class Pass {
       if (refused) written = own_.WriteStatus({}, problem);
     }
     const bool told = parts_.writer.done().size() > before;
+    result_.follow_up |= told && reads_status_;
     if (parts_.writer.done().empty()) events_.clear();
     const bool failed =
         !problem.ok() && !IsTransient(problem) &&
@@ -453,6 +468,7 @@ class Pass {
   StatusWish wish_;
   bool pending_ = false;
   bool provisional_ = false;
+  bool reads_status_ = false;
   std::vector<v1::Event> events_;
   size_t marks_written_ = 0;
   PassResult result_;

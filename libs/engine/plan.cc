@@ -185,8 +185,11 @@ Record PlanRecord(const Spec& spec, const Record& before,
   for (const DesiredChild& child : desired) wanted.insert(child.id);
   for (const auto& [id, child] : children) {
     keep(id, before.irreplaceable.contains(id));
-    // One that is wanted is noted in the version that is wanted.
-    if (!wanted.contains(id)) note(Kind::Of(child));
+    if (wanted.contains(id)) continue;
+    note(Kind::Of(child));
+    if ((before.restored ? before.irreplaceable : before.spared).contains(id) &&
+        !IsRetained(child))
+      record.spared.insert(id);
   }
   for (size_t i = 0; i < desired.size(); ++i) {
     const DesiredChild& child = desired[i];

@@ -91,6 +91,9 @@ struct Spec {
   Predicate finalizes = [](const json::Value&) { return false; };
   // Besides the annotation that pauses every kind.
   Predicate pauses = [](const json::Value&) { return false; };
+  // Whose an object is that has the parent's marks, if not the parent's.
+  std::function<std::string(const ObjectId& parent, const json::Value& child)>
+      other_owner;
   // Otherwise a parent goes as soon as its children are being deleted.
   Predicate awaits_children = [](const json::Value&) { return true; };
   // The reconciler's first call has no effect to undo, so the finalizer is

@@ -36,6 +36,7 @@ def encode_desired(desired: object, parent_namespace: str) -> pb.ReconcileRespon
         patches=_patches(desired.patches),
         pending=desired.pending,
         provisional=desired.provisional,
+        reads_status=desired.reads_status,
     )
 
 

@@ -77,6 +77,7 @@ class Desired:
         patches: Changes to objects that the parent does not own.
         pending: There is nothing to tell yet: the status stays as it is, Ready included.
         provisional: If this pass changes a child, leave the status to the next, which sees the result.
+        reads_status: If this pass writes the status, call again.
     """
 
     children: Sequence[Object | Child] | None = None
@@ -89,6 +90,7 @@ class Desired:
     patches: Sequence[Patch] = ()
     pending: bool = False
     provisional: bool = False
+    reads_status: bool = False
 
 
 @dataclass(frozen=True)

@@ -56,17 +56,19 @@ bool IsStopped(const engine::Parent& definition) {
 Supervisor::Supervisor(const Context& context, engine::Controller& reporter)
     : context_(context),
       reporter_(reporter),
-      follower_(context.cluster,
-                {.kind = logic::kDefinitionKind,
-                 .account = DefinitionsAccount(context),
-                 .probe_kind = logic::kCompositionKind,
-                 .probe_spec = kProbeSpec,
-                 .follow = std::bind_front(&Supervisor::Follow, this)}) {
-  follower_.Start();
+      follower_(std::make_shared<Follower>(
+          context.cluster,
+          Follower::Options{
+              .kind = logic::kDefinitionKind,
+              .account = DefinitionsAccount(context),
+              .probe_kind = logic::kCompositionKind,
+              .probe_spec = kProbeSpec,
+              .follow = std::bind_front(&Supervisor::Follow, this)})) {
+  follower_->Start();
 }
 
 Supervisor::~Supervisor() {
-  follower_.Stop();
+  follower_->Stop();
   while (!running_.empty()) Remove(std::string(running_.begin()->first));
 }
 
@@ -90,7 +92,9 @@ std::shared_ptr<engine::Controller> Supervisor::Start(
              : logic::MakeComposer(definition, CalleesIn(context_)),
       engine::Controller::Environment{
           context_.cluster, context_.leading,
-          [this, name = definition.name] { follower_.Touch(name); }});
+          [follower = follower_, name = definition.name] {
+            follower->Touch(name);
+          }});
 }
 
 void Supervisor::Follow(const std::string& name, const engine::Parent& object,

@@ -41,7 +41,9 @@ class Supervisor {
   engine::Controller& reporter_;
   // What each definition's controllers were last started with.
   std::map<std::string, logic::Definition> running_;
-  Follower follower_;
+  // Shared with the controllers, which a pass or a call may keep a little
+  // longer.
+  const std::shared_ptr<Follower> follower_;
 };
 
 }  // namespace trimtab::orchestrator::claims

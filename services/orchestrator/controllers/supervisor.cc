@@ -38,16 +38,17 @@ bool MayHoldParents(const json::Value& controller) {
 Supervisor::Supervisor(const Context& context, engine::Controller& reporter)
     : context_(context),
       reporter_(reporter),
-      follower_(context.cluster,
-                {.kind = "Controller",
-                 .probe_kind = "Controller",
-                 .probe_spec = kProbeSpec,
-                 .follow = std::bind_front(&Supervisor::Follow, this)}) {
-  follower_.Start();
+      follower_(std::make_shared<Follower>(
+          context.cluster, Follower::Options{.kind = "Controller",
+                                             .probe_kind = "Controller",
+                                             .probe_spec = kProbeSpec,
+                                             .follow = std::bind_front(
+                                                 &Supervisor::Follow, this)})) {
+  follower_->Start();
 }
 
 Supervisor::~Supervisor() {
-  follower_.Stop();
+  follower_->Stop();
   for (Roster::Entry& entry : context_.roster.All()) {
     if (!entry.built_in) context_.roster.Remove(entry.name);
   }
@@ -118,7 +119,9 @@ Roster::Entry Supervisor::Decide(const engine::Parent& object,
       *std::move(spec), std::move(remote),
       engine::Controller::Environment{
           context_.cluster, context_.leading,
-          [this, name = entry.name] { follower_.Touch(name); }});
+          [follower = follower_, name = entry.name] {
+            follower->Touch(name);
+          }});
   return entry;
 }
 

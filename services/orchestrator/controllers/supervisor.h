@@ -29,7 +29,9 @@ class Supervisor {
 
   const Context& context_;
   engine::Controller& reporter_;
-  Follower follower_;
+  // Shared with the controllers, which a pass or a call may keep a little
+  // longer.
+  const std::shared_ptr<Follower> follower_;
 };
 
 }  // namespace trimtab::orchestrator::controllers

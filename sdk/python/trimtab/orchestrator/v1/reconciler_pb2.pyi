@@ -28,7 +28,7 @@ class ReconcileRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., delegate: _Optional[_Union[Account, _Mapping]] = ..., input: _Optional[str] = ..., desired: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReconcileResponse(_message.Message):
-    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending", "provisional")
+    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending", "provisional", "reads_status")
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class ReconcileResponse(_message.Message):
     PATCHES_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
     PROVISIONAL_FIELD_NUMBER: _ClassVar[int]
+    READS_STATUS_FIELD_NUMBER: _ClassVar[int]
     children: _containers.RepeatedCompositeFieldContainer[Child]
     complete: bool
     status: str
@@ -49,7 +50,8 @@ class ReconcileResponse(_message.Message):
     patches: _containers.RepeatedCompositeFieldContainer[Patch]
     pending: bool
     provisional: bool
-    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ..., provisional: _Optional[bool] = ...) -> None: ...
+    reads_status: bool
+    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ..., provisional: _Optional[bool] = ..., reads_status: _Optional[bool] = ...) -> None: ...
 
 class Need(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name", "label_selector")
