@@ -16,6 +16,15 @@ struct Command {
 
 using Commands = std::vector<Command>;
 
+void AddInit(serving::Flags& program, Commands& commands);
+// `command` is what follows "--" on the command line.
+void AddRun(serving::Flags& program, Commands& commands,
+            const std::vector<std::string>& command);
+void AddDiff(serving::Flags& program, Commands& commands,
+             const std::vector<std::string>& command);
+void AddTemplate(serving::Flags& program, Commands& commands);
+void AddIdle(serving::Flags& program, Commands& commands);
+void AddCompletion(serving::Flags& program, Commands& commands);
 void AddStatus(serving::Flags& program, Commands& commands);
 void AddExplain(serving::Flags& program, Commands& commands);
 void AddRelease(serving::Flags& program, Commands& commands);

@@ -138,7 +138,8 @@ absl::Status RemoveFinalizers(Session& session) {
   }
   for (const char* own :
        {"AdmissionHook", "Certificate", "CertificateAuthority",
-        "ClusterPropagation", "Propagation"})
+        "ClusterPropagation", "IdledService", "NamespaceDefaults",
+        "Propagation", "TemplateInstance"})
     parents.insert({engine::kApiVersion, own});
   std::set<Kind> unfinished;
   std::string problems;

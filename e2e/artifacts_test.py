@@ -23,6 +23,7 @@ def test_the_tarball_runs_a_sandbox_with_only_kubernetes_on_the_path(cli, tmp_pa
         output = run(cli, "sandbox", "up", "--members=1", env=env)
         assert "service/hello" in output
         assert "1/1" in output
+        assert "kubectl trimtab" in run(cli.with_name("kubectl-trimtab"), "--help")
         process = (sandbox / "processes/gateway").read_text().split()[0]
         loaded = [
             line for line in pathlib.Path(f"/proc/{process}/maps").read_text().splitlines() if ".so" in line

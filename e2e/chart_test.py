@@ -15,9 +15,9 @@ import urllib.request
 import pytest
 import yaml
 
-from e2e import images, prometheus
+from e2e import images, prometheus, tutorial
 from e2e.machine import ROOT, WORK, eventually, packaged, run
-from e2e.node import apply, await_ready, get, kubeconfig, kubectl
+from e2e.node import REGISTRY, apply, await_ready, get, kubeconfig, kubectl
 from e2e.traffic import Traffic, api
 
 SUITE = "--namespace=trimtab-system"
@@ -124,6 +124,29 @@ def test_it_installs_from_a_registry_under_the_restricted_profile():
     assert "Succeeded" in helm("test")
     statuses = [pod["status"]["containerStatuses"][0] for pod in suite_pods()]
     assert [(status["ready"], status["restartCount"]) for status in statuses] == [(True, 0)] * 10
+
+
+@pytest.mark.parametrize("language", ["python", "go"])
+def test_the_tutorial_leads_from_an_empty_folder_to_a_deployed_operator(cli, tmp_path, language):
+    output = tutorial.follow(language, cli, tmp_path)
+    assert "create ConfigMap default/hello" in output
+    assert tutorial.promised() in output
+    assert get("configmap/hello")["data"] == {"message": "Hello"}
+
+    project, image = tmp_path / "greeting", f"{REGISTRY}/greeting:{language}"
+    tutorial.push(language, project, image)
+    file = project / "deploy/deployment.yaml"
+    objects = list(yaml.safe_load_all(file.read_text().replace("localhost/greeting:0.1.0", image)))
+    if language == "python":
+        mount(objects[0], python=sys.prefix)
+    file.write_text(yaml.safe_dump_all(objects))
+    kubectl("apply", "--filename", project / "deploy")
+    eventually(lambda: get("configmap/hello")["data"] == {"message": "HELLO"})
+    await_ready("greeting/hello")
+    assert "update ConfigMap default/hello" in run(cli, "explain", "greeting/hello")
+    kubectl("delete", "greeting/hello", "configmap/hello", "--ignore-not-found")
+    kubectl("delete", "controller/greeting", "crd/greetings.example.com")
+    kubectl("delete", "--namespace=greeting", "deployment/greeting", "--wait=false")
 
 
 def test_the_example_operator_runs_as_pods_and_its_page_is_served():
@@ -277,6 +300,28 @@ def test_a_function_on_crossplanes_own_sdk_composes_a_tenants_claim():
     eventually(lambda: get("database/orders")["status"]["host"] == "db.example.net")
 
 
+def test_the_go_website_would_change_nothing_that_the_python_one_has_made(cli):
+    controller = ROOT / "examples/website/controller.yaml"
+    go = ("go", "-C", ROOT / "examples/website_go", "run", ".")
+    # It drops only the finalizer, which this file does not ask for.
+    report = json.loads(run(cli, "diff", controller, "--output=json", "--", *go))
+    changes = [change for entry in report["changed"] for change in entry["changes"]]
+    assert (report["parents"], report["failed"]) == (2, 0)
+    assert {field["path"] for change in changes for field in change["fields"]} == {"metadata.finalizers[0]"}
+
+
+def test_a_template_makes_a_workload_that_can_be_idled_and_woken(cli):
+    (instance,) = yaml.safe_load_all((ROOT / "e2e/template.yaml").read_text().replace("NGINX", images.NGINX))
+    apply(json.dumps(instance))
+    await_ready("templateinstance/sleepy")
+    assert "wakes to 1" in run(cli, "idle", "sleepy")
+    eventually(lambda: get("pods", "--selector=app=sleepy")["items"] == [])
+    kubectl("delete", "idledservice/sleepy")
+    await_rollout("default", "sleepy")
+    kubectl("delete", "templateinstance/sleepy")
+    assert "NotFound" in kubectl("get", "deployment/sleepy", check=False)
+
+
 def scrape(pod, token):
     service = pod["metadata"]["labels"]["app.kubernetes.io/component"]
     context = ssl.create_default_context(cafile=prometheus.TRUST)
@@ -339,6 +384,8 @@ def test_prometheus_scrapes_everything_and_every_query_has_data(node, load):
     manual = (ROOT / "docs/monitoring.md").read_text()
     for name in {re.sub("_(bucket|count|sum)$", "", name) for name in names if name.startswith("trimtab_")}:
         assert f"`{name}`" in manual
+    for name in re.findall(r"`(trimtab_\w+)`", manual):
+        assert name in names or f"{name}_count" in names, name
     load.check()
 
 

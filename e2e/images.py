@@ -25,6 +25,10 @@ http {
 """
 
 
+def glibc():
+    return libraries.glibc(pathlib.Path(os.environ["TRIMTAB_CXX_PREFIX"]))
+
+
 def push(name, config, files):
     archive = WORK / "image.tar"
     archive.write_bytes(archives.image(name, config, [files]))
@@ -35,12 +39,11 @@ def push_all():
     busybox = pathlib.Path(shutil.which("busybox"))
     # The one on PATH is a script.
     nginx = pathlib.Path(shutil.which("nginx")).parent.parent / "sbin/nginx"
-    glibc = libraries.glibc(pathlib.Path(os.environ["TRIMTAB_CXX_PREFIX"]))
     push(PAUSE, {"Cmd": ["/busybox", "sleep", "1000000"]}, {"busybox": busybox})
     push(
         NGINX,
         {"Cmd": ["/bin/nginx", "-e", "stderr", "-c", "/etc/nginx/nginx.conf"]},
-        glibc
+        glibc()
         | {f"lib64/{name}": file for name, file in libraries.needed([nginx]).items()}
         | {
             "bin/nginx": nginx,
@@ -60,6 +63,6 @@ def push_all():
             ROOT / "e2e/crossplane_function.py",
         )
     }
-    push(OPERATORS, {"Env": ["PATH=/python/bin"]}, glibc | sdk | scripts)
+    push(OPERATORS, {"Env": ["PATH=/python/bin"]}, glibc() | sdk | scripts)
     # As the README has it.
     run("crane", "push", packaged("*-image.tar"), f"{SUITE}:{packaged('*-image.tar').name.split('-')[1]}")

@@ -44,7 +44,11 @@ def test_a_service_that_is_off_has_no_pod_and_no_right_but_keeps_its_crds(servic
     assert {kind for kind, _ in everything.keys() - rest.keys()}.isdisjoint({"CustomResourceDefinition"})
 
 
-@pytest.mark.parametrize(("name", "accounts"), [("claims", {"trimtab-claims", "trimtab-definitions"})])
+@pytest.mark.parametrize(
+    ("name", "accounts"),
+    [("claims", {"trimtab-claims", "trimtab-definitions"})]
+    + [(name, {f"trimtab-{name}"}) for name in ("idling", "namespace-defaults", "templates")],
+)
 def test_a_built_in_controller_that_is_off_has_no_account_and_no_right(name, accounts):
     everything, rest = render(), render("--set", f"orchestrator.controllers.{name}=false")
     for kind in ("ServiceAccount", "ClusterRole", "ClusterRoleBinding"):

@@ -5,8 +5,8 @@
 #include "integration_tests/rig/audit.h"
 #include "integration_tests/rig/backup.h"
 #include "integration_tests/rig/claims.h"
+#include "integration_tests/rig/kill_trials.h"
 #include "integration_tests/rig/rpc.h"
-#include "integration_tests/rig/tap.h"
 
 namespace trimtab::rig {
 namespace {
@@ -21,21 +21,8 @@ constexpr char kSpec[] =
     "{maps: {one: {k: v}}, password: true, compositeDeletePolicy: Foreground, "
     "writeConnectionSecretToRef: {name: login}}";
 
-// The orchestrator reaches the gateway through a tap.
 class ClaimFaultTest : public ClaimsTest {
  protected:
-  ClaimFaultTest() { Restart(); }
-  void TearDown() override {
-    tap_.Disarm();
-    ClaimsTest::TearDown();
-    TheFolder().Stop("orchestrator");
-  }
-
-  void Restart() const {
-    KillLeader("orchestrator");
-    StartService({.service = "orchestrator", .gateway = tap_.address()});
-  }
-
   std::string State() const {
     std::string state = Ready("Db/a");
     for (const char* kind : {"Db", "XDb", "ConfigMap", "Secret"}) {
@@ -52,33 +39,7 @@ class ClaimFaultTest : public ClaimsTest {
     return absl::StrCat(state, "\npasswords: ", passwords.size());
   }
 
-  // Kills the orchestrator at each write of `flow` in turn, until a run needs
-  // fewer. `flow` waits for its outcome with what it is given.
-  void KillAtEveryWrite(
-      int at_least, const std::function<void()>& prepare,
-      const std::function<void(const std::function<void()>&)>& flow) {
-    std::mt19937 random(Seed());
-    for (int nth = 1;; ++nth) {
-      for (const bool after : FullRun() ? std::vector{false, true}
-                                        : std::vector{random() % 2 == 0}) {
-        SCOPED_TRACE(absl::StrCat(after ? "after" : "before", " write ", nth));
-        ASSERT_NO_FATAL_FAILURE(prepare());
-        tap_.KillAt("orchestrator", nth, after);
-        bool revived = false;
-        const auto revive = [&] {
-          if (tap_.killed() && !std::exchange(revived, true)) Restart();
-        };
-        ASSERT_NO_FATAL_FAILURE(flow(revive));
-        tap_.Disarm();
-        revive();
-        if (revived) continue;
-        EXPECT_GT(nth, at_least);
-        return;
-      }
-    }
-  }
-
-  Tap tap_;
+  KillTrials trials_;
 };
 
 TEST_F(ClaimFaultTest, BindingAndDeletingSurviveAKillAtEveryWrite) {
@@ -89,27 +50,24 @@ TEST_F(ClaimFaultTest, BindingAndDeletingSurviveAKillAtEveryWrite) {
   ASSERT_THAT(bound, HasSubstr("passwords: 1"));
   Delete("Db/a");
   ASSERT_EVENTUALLY(State(), empty);
-  KillAtEveryWrite(
-      15, [] {},
-      [&](const auto& revive) {
-        const Audit audit;
-        Claim("a", kSpec);
-        ASSERT_EVENTUALLY((revive(), State()), bound);
-        EXPECT_THAT(
-            audit.Writes(),
-            Contains(::testing::MatchesRegex(".* xdbs .* 201")).Times(1));
-        Delete("Db/a");
-        ASSERT_EVENTUALLY((revive(), State()), empty);
-      });
+  trials_.KillAtEveryWrite(15, [&](const auto& revive) {
+    const Audit audit;
+    Claim("a", kSpec);
+    ASSERT_EVENTUALLY((revive(), State()), bound);
+    EXPECT_THAT(audit.Writes(),
+                Contains(::testing::MatchesRegex(".* xdbs .* 201")).Times(1));
+    Delete("Db/a");
+    ASSERT_EVENTUALLY((revive(), State()), empty);
+  });
 }
 
 TEST_F(ClaimFaultTest, ATeardownSurvivesAKillAtEveryWrite) {
-  KillAtEveryWrite(
+  const auto prepare = [&] {
+    Offer("{onDelete: DeleteInstances}");
+    ReadyClaim("a", "{maps: {one: {}}}");
+  };
+  trials_.KillAtEveryWrite(
       12,
-      [&] {
-        Offer("{onDelete: DeleteInstances}");
-        ReadyClaim("a", "{maps: {one: {}}}");
-      },
       [&](const auto& revive) {
         Delete(kDefinition);
         ASSERT_EVENTUALLY((revive(), Exists(kDefinition)), false);
@@ -118,7 +76,8 @@ TEST_F(ClaimFaultTest, ATeardownSurvivesAKillAtEveryWrite) {
           EXPECT_THAT(Names(kind, "trimtab.io/parent=xdbs.$N.example.org"),
                       SizeIs(0));
         EXPECT_THAT(Names("ConfigMap"), SizeIs(0));
-      });
+      },
+      prepare);
 }
 
 TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
@@ -145,7 +104,7 @@ TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
     // The hardest order is the claim first, and its password last.
     std::ranges::reverse(backup);
     if (round > 0) std::ranges::shuffle(backup, random);
-    Restart();
+    trials_.Restart();
     const Audit audit;
     for (const json::Value& object : backup) {
       SCOPED_TRACE(json::Serialize(json::At(object, {"metadata", "name"})));
@@ -182,7 +141,7 @@ TEST_F(ClaimFaultTest, ARestoredCompositePrunesNothingThatItHasNotWantedSince) {
   // As a function would that finds no status.
   json::Erase(composite, {"spec", "maps", "two"});
   Create(json::Serialize(composite));
-  Restart();
+  trials_.Restart();
   ASSERT_EVENTUALLY(Synced("XDb/x"),
                     HasSubstr("has not been asked for since the restore"));
   EXPECT_THAT(Names("ConfigMap"), SizeIs(2));

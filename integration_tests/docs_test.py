@@ -76,6 +76,12 @@ def test_the_readme_gets_a_newcomer_running_and_leaves_nothing(shell, tmp_path):
     assert "statefulset.apps/orders" in claimed
     assert "orders.default.svc" in claimed
 
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert re.search(r"grace:\w{16}.*ada:\w{16}", shell(ready + examples("docs/templates.md")), re.DOTALL)
+    assert re.search("idle: 0.*awake: 2", shell(ready + examples("docs/idling.md")), re.DOTALL)
+    defaulted = shell(ready + examples("docs/namespace-defaults.md"))
+    assert all(each in defaulted for each in ("serviceaccount/deployer", "/deployers", "secret/registry"))
+
     # A second start keeps the user's objects.
     assert "service/hello" not in shell("./dev up --members 2")
     federated = shell(

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-# By path in the archive: a file to copy, or its content.
-Files = Mapping[str, Path | bytes]
+# By path in the archive: a file to copy, its content, or as text the target of a link.
+Files = Mapping[str, Path | bytes | str]
 
 
 def tar(files: Files) -> bytes:
@@ -23,6 +23,10 @@ def tar(files: Files) -> bytes:
             source = files.get(name)
             if source is None:
                 entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+                archive.addfile(entry)
+                continue
+            if isinstance(source, str):
+                entry.type, entry.linkname = tarfile.SYMTYPE, source
                 archive.addfile(entry)
                 continue
             content = source if isinstance(source, bytes) else source.read_bytes()

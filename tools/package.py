@@ -46,6 +46,8 @@ def make_tarball(files: archives.Files, top: str) -> bytes:
     whole = {
         **files,
         **{str(file.relative_to(ROOT)): file for file in examples},
+        "bin/kubectl-trimtab": "trimtab",
+        "bin/kubectl_complete-trimtab": "trimtab",
         "charts/sandbox.yaml": chart,
     }
     return archives.compressed(archives.tar({f"{top}/{name}": source for name, source in whole.items()}))

@@ -7,7 +7,7 @@ data:
       Applying = true, Finalizing = true, NotReady = true, Queued = true, Registering = true, RemovalPending = true,
       Starting = true, WaitingForCertManager = true, WaitingForChildren = true, WaitingForReplacement = true,
       WaitingForRestore = true, AuthorityNotFound = true, AuthorityNotReady = true, KindNotServed = true,
-      NoDefinition = true,
+      NoDefinition = true, SecretNotFound = true, Waiting = true,
     }
     for _, condition in ipairs((obj.status or {}).conditions or {}) do
       if condition.type == "Ready" and condition.observedGeneration == obj.metadata.generation then
@@ -30,3 +30,6 @@ data:
   resource.customizations.health.trimtab.io_Controller: *health
   resource.customizations.health.trimtab.io_MemberCluster: *health
   resource.customizations.health.trimtab.io_Propagation: *health
+  resource.customizations.health.trimtab.io_IdledService: *health
+  resource.customizations.health.trimtab.io_NamespaceDefaults: *health
+  resource.customizations.health.trimtab.io_TemplateInstance: *health

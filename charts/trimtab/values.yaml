@@ -35,6 +35,9 @@ orchestrator:
   # The built-in ones. One that is off has no account, no right and no watch.
   controllers:
     claims: true
+    idling: true
+    namespace-defaults: true
+    templates: true
   args: []
 # Runs AdmissionHooks, and checks Trimtab's own kinds early.
 admission:

@@ -14,15 +14,9 @@ def reconcile(request: trimtab.Request) -> trimtab.Desired:
     host = f"{name}.{spec['claimRef']['namespace']}.svc"
     labels = {"example.trimtab.io/database": name}
 
-    def child(api_version: str, kind: str, **fields: object) -> trimtab.Object:
-        return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
-
     details = {"host": host, "port": "5432", "username": "postgres", "password": secrets.token_urlsafe()}
-    secret = child("v1", "Secret", stringData=details)
-    secret["metadata"] = {
-        "name": f"{name}-postgres",
-        "annotations": {"trimtab.io/connection-details": "true"},
-    }
+    published = {"annotations": {"trimtab.io/connection-details": "true"}}
+    secret = trimtab.manifest("v1", "Secret", f"{name}-postgres", metadata=published, stringData=details)
     password = {"secretKeyRef": {"name": f"{name}-postgres", "key": "password"}}
     container = {
         "name": "postgres",
@@ -48,8 +42,8 @@ def reconcile(request: trimtab.Request) -> trimtab.Desired:
     }
     children: list[trimtab.Object | trimtab.Child] = [
         trimtab.Child(secret, create_only=True),
-        child("apps/v1", "StatefulSet", spec=server),
-        child("v1", "Service", spec={"selector": labels, "ports": [{"port": 5432}]}),
+        trimtab.manifest("apps/v1", "StatefulSet", name, spec=server),
+        trimtab.manifest("v1", "Service", name, spec={"selector": labels, "ports": [{"port": 5432}]}),
     ]
     return trimtab.Desired(children, status={"host": host})
 

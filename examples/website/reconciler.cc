@@ -2,6 +2,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
+#include <cstdlib>
 #include <iostream>
 
 #include "examples/website/website.h"
@@ -23,10 +24,12 @@ class Service : public v1::Reconciler::Service {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  const std::string address = argc == 2 ? argv[1] : "";
+int main() {
+  const char* listen = std::getenv(
+      "TRIMTAB_LISTEN");  // NOLINT(concurrency-mt-unsafe): no thread yet.
+  const std::string address = listen == nullptr ? "" : listen;
   if (!address.starts_with("unix:")) {
-    std::cerr << "Usage: reconciler unix:PATH\n";
+    std::cerr << "Set TRIMTAB_LISTEN to unix:PATH, as `trimtab run` does.\n";
     return 2;
   }
   Service service;

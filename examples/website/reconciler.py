@@ -8,9 +8,6 @@ def reconcile(request: trimtab.Request) -> trimtab.Desired:
     name, spec = request.name, request.spec
     labels = {"example.trimtab.io/website": name}
 
-    def child(api_version: str, kind: str, **fields: object) -> trimtab.Object:
-        return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
-
     container = {
         "name": "web",
         "image": spec["image"],
@@ -23,13 +20,14 @@ def reconcile(request: trimtab.Request) -> trimtab.Desired:
     }
     deployment = {"replicas": spec["replicas"], "selector": {"matchLabels": labels}, "template": pod}
     children = [
-        child("v1", "ConfigMap", data={"index.html": spec["content"]}),
-        child("apps/v1", "Deployment", spec=deployment),
+        trimtab.manifest("v1", "ConfigMap", name, data={"index.html": spec["content"]}),
+        trimtab.manifest("apps/v1", "Deployment", name, spec=deployment),
     ]
     observed = request.child("Deployment", name) or {}
     status = {"readyReplicas": observed.get("status", {}).get("readyReplicas", 0)}
     if spec["expose"]:
-        children.append(child("v1", "Service", spec={"selector": labels, "ports": [{"port": 80}]}))
+        service = {"selector": labels, "ports": [{"port": 80}]}
+        children.append(trimtab.manifest("v1", "Service", name, spec=service))
         status["url"] = f"http://{name}.{request.namespace}.svc"
     return trimtab.Desired(children, status=status)
 

@@ -209,10 +209,8 @@ class Binder {
     }
     if (const json::Value& name = json::At(notes, {kExternalNameAnnotation});
         name.is_string()) {
-      json::Value body;
-      json::Ensure(body, {"metadata", "annotations", kExternalNameAnnotation}) =
-          name;
-      engine::AddPatch(*reply_.mutable_patches(), claim_.object(), body);
+      engine::Annotate(*reply_.mutable_patches(), claim_.object(),
+                       kExternalNameAnnotation, name);
     }
   }
 

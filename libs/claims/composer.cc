@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "libs/claims/metadata.h"
 #include "libs/claims/outcome.h"
+#include "libs/engine/manifest.h"
 #include "libs/engine/replies.h"
 
 namespace trimtab::claims {
@@ -208,7 +209,7 @@ class Composer : public engine::Reconciler {
       // could have relabelled.
       if (id == place || (name.empty() && scene.published.empty() &&
                           id.ns != ClaimNamespace(composite)))
-        scene.published = DetailsIn(child);
+        scene.published = engine::SecretData(child);
       if (name.empty()) continue;
       json::Value& slot = scene.composed[name];
       if (slot.is_null() || Rank(composite, child) > Rank(composite, slot))

@@ -7,6 +7,7 @@
 #include "google/protobuf/util/message_differencer.h"
 #include "libs/claims/pipeline.h"
 #include "libs/claims/structs.h"
+#include "libs/engine/manifest.h"
 #include "libs/engine/replies.h"
 #include "libs/engine/status.h"
 #include "libs/pki/digest.h"
@@ -103,7 +104,8 @@ class FunctionStep {
     // Whoever can edit a namespaced object must not steer us to another's.
     std::string_view ns = json::StringAt(composed, {"metadata", "namespace"});
     if (ns.empty()) ns = json::StringAt(place, {"namespace"});
-    return ns.empty() || name.empty() ? Details() : DetailsIn(Secret(ns, name));
+    return ns.empty() || name.empty() ? Details()
+                                      : engine::SecretData(Secret(ns, name));
   }
 
   absl::Status Prepare() {
@@ -142,9 +144,9 @@ class FunctionStep {
         return absl::FailedPreconditionError(absl::StrCat(
             "its credentials, the ", id.ToString(), ", do not exist"));
       }
-      fill(DetailsIn(secret), *(*request_.mutable_credentials())[name]
-                                   .mutable_credential_data()
-                                   ->mutable_data());
+      fill(engine::SecretData(secret), *(*request_.mutable_credentials())[name]
+                                            .mutable_credential_data()
+                                            ->mutable_data());
     }
     return absl::OkStatus();
   }

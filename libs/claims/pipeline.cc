@@ -5,13 +5,6 @@
 
 namespace trimtab::claims {
 
-Details DetailsIn(const json::Value& secret) {
-  Details details;
-  for (const auto& [key, value] : json::ObjectAt(secret, {"data"}))
-    absl::Base64Unescape(json::StringAt(value, {}), &details[key]);
-  return details;
-}
-
 std::string Draft::Redacted(std::string_view message) const {
   std::string text(message);
   json::Value secret = json::Object{{"kind", "Secret"}};

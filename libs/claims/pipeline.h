@@ -22,9 +22,6 @@ inline constexpr char kPublishAnnotation[] = "trimtab.io/connection-details";
 
 using Details = std::map<std::string, std::string>;
 
-// The decoded data of a Secret.
-Details DetailsIn(const json::Value& secret);
-
 // What is. Every step sees the same.
 struct Scene {
   std::string controller;

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "libs/claims/metadata.h"
 #include "libs/claims/pipeline.h"
+#include "libs/engine/manifest.h"
 #include "libs/engine/readiness.h"
 #include "libs/engine/replies.h"
 
@@ -75,7 +76,7 @@ absl::Status TakeChild(const Callees& callees, const Scene& scene,
     // What exists is published, not what a create-only child would have been.
     if (engine::Kind::Of(object) == engine::Kind{"v1", "Secret"} &&
         json::StringAt(notes, {kPublishAnnotation}) == "true") {
-      for (auto& [key, value] : DetailsIn(live->second))
+      for (auto& [key, value] : engine::SecretData(live->second))
         draft.details[key] = std::move(value);
     }
   }

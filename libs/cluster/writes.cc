@@ -72,6 +72,10 @@ absl::Status Check(const Write& write) {
   if (write.verb() == Write::VERB_CREATE && (has_uid || has_version)) {
     return refuse("CREATE takes no preconditions");
   }
+  if (write.verb() == Write::VERB_UPDATE && !(has_uid && has_version)) {
+    return refuse(
+        "UPDATE replaces every field: send the uid and resource_version");
+  }
   if (apply && has_version && !has_uid) {
     return refuse(
         "with resource_version alone, APPLY would bring back a "
@@ -181,6 +185,11 @@ absl::StatusOr<kube::Request> RequestFor(const Write& write,
       request.method = "POST";
       request.body = write.body();
       return request;
+    case Write::VERB_UPDATE: {
+      request.method = "PUT";
+      ABSL_ASSIGN_OR_RETURN(request.body, PinnedObject(write));
+      return request;
+    }
     case Write::VERB_MERGE_PATCH: {
       ABSL_ASSIGN_OR_RETURN(request.body, PinnedObject(write));
       request.content_type = "application/merge-patch+json";

@@ -61,7 +61,8 @@ class ChildWriter {
           Plan(task, *std::move(live));
           again.push_back(std::move(task));
         }
-      } else if (absl::IsAborted(status) && action == Action::kCreate) {
+      } else if ((absl::IsAborted(status) || absl::IsAlreadyExists(status)) &&
+                 action == Action::kCreate) {
         status = LookUp(task);
         if (status.ok()) again.push_back(std::move(task));
       } else if (absl::IsInvalidArgument(status) && action == Action::kUpdate &&
@@ -104,15 +105,21 @@ class ChildWriter {
   }
 
   View* ViewOf(const Task& task) {
-    return outlook_.Children(task.child->kind).value_or(nullptr);
+    return outlook_.Children(task.child->kind, task.child->id.ns)
+        .value_or(nullptr);
   }
 
   std::optional<Order> OrderFor(const Task& task) {
     const Step& step = task.step;
     switch (step.action) {
-      case Action::kCreate:
-        return Order::Create(task.child->object, Write::VERB_APPLY,
+      case Action::kCreate: {
+        const bool drops = json::StringAt(task.child->object,
+                                          {"metadata", "annotations",
+                                           kUnknownFieldsAnnotation}) == "Drop";
+        return Order::Create(task.child->object,
+                             drops ? Write::VERB_CREATE : Write::VERB_APPLY,
                              ViewOf(task));
+      }
       case Action::kUpdate: {
         if (!step.note.empty()) report.repairs.push_back(step.note);
         Order order = Order::On(task.live, Write::VERB_APPLY,

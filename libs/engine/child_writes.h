@@ -9,6 +9,10 @@
 
 namespace trimtab::engine {
 
+// "Drop" on a child has it created with a plain create, which drops the fields
+// that its kind lacks. An apply refuses them.
+inline constexpr char kUnknownFieldsAnnotation[] = "trimtab.io/unknown-fields";
+
 struct ChildReport {
   absl::Status error;  // Of a write; the others were still tried.
   std::vector<std::string> waiting;

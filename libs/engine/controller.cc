@@ -23,6 +23,10 @@ constexpr absl::Duration kFirstRetry = absl::Milliseconds(100);
 constexpr absl::Duration kLongestRetry = absl::Minutes(1);
 constexpr absl::Duration kLongestCalm = absl::Seconds(5);
 
+bool IsLasting(const PassResult& result) {
+  return !result.problem.ok() && !result.waits && !IsTransient(result.problem);
+}
+
 }  // namespace
 
 Controller::Controller(Spec spec, std::shared_ptr<Reconciler> reconciler,
@@ -72,9 +76,12 @@ void Controller::SetLeading(bool leading, bool braked) {
     brake_.SetInherited(braked);
     const std::string why = "this replica became the leader";
     for (const store::ObjectPtr& parent : views_.parents().InNamespace("")) {
-      const Lane lane = LaneOf(Glance::At(spec_, parent->Text()));
+      const Glance glance = Glance::At(spec_, parent->Text());
+      const Lane lane = LaneOf(glance);
       const absl::MutexLock lock(mutex_);
-      Stir(std::string(parent->key()), why, 0, lane);
+      Tracker& tracker = Stir(std::string(parent->key()), why, 0, lane);
+      // A later change may have been heard meanwhile.
+      if (glance.deleting) Hear(glance, tracker.hints);
     }
     // Some may have gone since our last term.
     const absl::MutexLock lock(mutex_);
@@ -216,14 +223,19 @@ void Controller::OnParentChange(const View::Change& change, std::string why) {
   const absl::MutexLock lock(mutex_);
   Tracker& tracker = Stir(std::string(change.after->key()), std::move(why),
                           change.after->revision(), lane);
+  tracker.forced |= parent.deleting && tracker.hints.deletion_unheard;
   if (std::exchange(tracker.generation, parent.generation) !=
       parent.generation) {
     tracker.streak = 0;
     tracker.calm_until = absl::InfinitePast();
   }
+  Hear(parent, tracker.hints);
+}
+
+void Controller::Hear(const Glance& parent, PassHints& hints) {
   // The garbage collector removes this finalizer quickly; a pass may miss it.
-  tracker.hints.orphaning =
-      parent.deleting && (tracker.hints.orphaning || parent.orphaning);
+  hints.orphaning = parent.deleting && (hints.orphaning || parent.orphaning);
+  hints.deletion_unheard = !parent.deleting;
 }
 
 void Controller::Work() {
@@ -275,8 +287,10 @@ void Controller::Visit(const std::string& key) {
   Tracker& tracker = trackers_[key];
   if (parent == nullptr) {
     report_.failing -= tracker.last.failures > 0 ? 1 : 0;
+    const bool failed = IsLasting(tracker.last.result);
     trackers_.erase(key);
     mutex_.unlock();
+    if (failed) environment_.on_change();
     needs_.Set(key, {});
     views_.Release(key, {});
     brake_.Admit(key, 0, 0, os::Monotonic());
@@ -291,6 +305,8 @@ void Controller::Visit(const std::string& key) {
   tracker.last.running = true;
   tracker.cause =
       tracker.trigger.empty() ? "a timer" : std::exchange(tracker.trigger, {});
+  const std::string cause = tracker.cause;
+  const bool failed_before = IsLasting(tracker.last.result);
   PassHints hints = tracker.hints;
   hints.retirement = retirement_;
   hints.streak = tracker.streak;
@@ -308,10 +324,18 @@ void Controller::Visit(const std::string& key) {
       {spec_, views_, outlook, needs_, brake_, *reconciler_, writer, arena},
       hints, *parent);
 
-  const absl::MutexLock lock(mutex_);
-  report_.time_in_passes += os::Monotonic() - start;
-  if (!result.problem.ok()) tracker.hints.child_gone |= hints.child_gone;
-  Conclude(key, tracker, std::move(result), writer);
+  if (environment_.on_pass) {
+    environment_.on_pass({spec_.parent, parent->ns(), parent->name()}, cause,
+                         result, writer.done());
+  }
+  const bool turned = IsLasting(result) != failed_before;
+  {
+    const absl::MutexLock lock(mutex_);
+    report_.time_in_passes += os::Monotonic() - start;
+    if (!result.problem.ok()) tracker.hints.child_gone |= hints.child_gone;
+    Conclude(key, tracker, std::move(result), writer);
+  }
+  if (turned) environment_.on_change();
 }
 
 void Controller::Conclude(const std::string& key, Tracker& tracker,
@@ -387,6 +411,18 @@ Controller::Report Controller::report() const {
   report.queued = queue_.waiting();
   report.busy = queue_.busy();
   return report;
+}
+
+std::string Controller::LastingFailure() const {
+  const absl::MutexLock lock(mutex_);
+  const std::string* first = nullptr;
+  for (const auto& [key, tracker] : trackers_) {
+    if (IsLasting(tracker.last.result) && (first == nullptr || key < *first))
+      first = &key;
+  }
+  if (first == nullptr) return "";
+  return absl::StrCat(spec_.parent.kind, " ", absl::StripPrefix(*first, "/"),
+                      ": ", trackers_.at(*first).last.result.problem.message());
 }
 
 std::optional<Controller::Account> Controller::Explain(

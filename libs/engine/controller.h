@@ -27,9 +27,13 @@ class Controller {
     // Asked right before each write.
     std::function<bool()> leading;
     // Called, on any thread, when the report's health or `braked` has changed,
-    // or
-    // whether it has any parent.
+    // or whether it has any parent, or when a lasting failure begins or ends.
     std::function<void()> on_change = [] {};
+    // Called after each pass, on its thread, with its cause and its writes.
+    std::function<void(const ObjectId& parent, const std::string& cause,
+                       const PassResult&,
+                       const std::vector<std::string>& writes)>
+        on_pass;
   };
 
   struct Report {
@@ -83,6 +87,10 @@ class Controller {
   }
 
   Report report() const;
+  // Of the first parent, by name, whose failure will not pass by itself; empty
+  // if none.
+  std::string LastingFailure() const;
+
   // Nothing if there is no such parent.
   std::optional<Account> Explain(const std::string& key) const;
 
@@ -100,7 +108,7 @@ class Controller {
     std::vector<uint64_t> revisions;
     bool forced = false;
     std::string trigger;
-    PassHints hints;
+    PassHints hints = {.deletion_unheard = true};
 
     std::vector<uint64_t> own_revisions;
     absl::Time due = absl::InfiniteFuture();
@@ -119,6 +127,7 @@ class Controller {
   void OnHealth();
   void OnRecovery(const std::vector<std::string>& keys);
   Queue::Lane LaneOf(const Glance& parent) const;
+  static void Hear(const Glance& parent, PassHints& hints);
   void ReviewInheritedBrake();
   std::string ParentOf(const store::Object& child) const;
   // A `revision` of 0 always causes a pass.

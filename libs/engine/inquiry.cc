@@ -56,8 +56,20 @@ absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
   if (spec.any_child_kind)
     kinds.insert(record.kinds.begin(), record.kinds.end());
   const std::string group = GroupOfParent(parent.id().ns, parent.id().name);
+  std::set<std::pair<Kind, std::string>> places;
   for (const Kind& kind : kinds) {
-    const absl::StatusOr<View*> view = parts_.outlook.Children(kind);
+    places.emplace(kind, "");
+    if (!parts_.outlook.piecemeal()) continue;
+    for (const auto* ids : {&record.irreplaceable, &record.others}) {
+      for (const ObjectId& id : *ids) {
+        if (id == ObjectId(kind, id.ns, id.name) && id.ns != parent.home() &&
+            spec.Reaches(parent.home(), id.ns))
+          places.emplace(kind, id.ns);
+      }
+    }
+  }
+  for (const auto& [kind, ns] : places) {
+    const absl::StatusOr<View*> view = parts_.outlook.Children(kind, ns);
     if (const absl::Status health =
             view.ok() ? (*view)->health() : view.status();
         !health.ok()) {
@@ -66,7 +78,7 @@ absl::Status Inquiry::Gather(const Parent& parent, const Record& record) {
       if (optional && ReasonOf(health) == Reason::kKindNotServed) continue;
       return health;
     }
-    kinds_.push_back(kind);
+    if (ns.empty()) kinds_.push_back(kind);
     for (const store::ObjectPtr& stored : (*view)->InGroup(group)) {
       const std::string text = stored->Text();
       ABSL_ASSIGN_OR_RETURN(json::Value child,
@@ -199,7 +211,8 @@ absl::StatusOr<Inquiry::Patches> Inquiry::ReadPatches(
     if (ObjectId(kind, parent.id().ns.empty() ? "" : ns, target.name()) ==
         parent.id()) {
       // The reply's status would be taken for that of a spec it has not seen.
-      if (body->get_object().size() > body->get_object().count("metadata"))
+      if (body->get_object().size() > body->get_object().count("metadata") ||
+          !patch.subresource().empty())
         return invalid("may change only the parent's metadata");
       if (changes(parent.object())) effective.own.push_back(*body);
       continue;
@@ -221,10 +234,24 @@ absl::StatusOr<Inquiry::Patches> Inquiry::ReadPatches(
     if (!changes(live)) continue;
     const bool listed =
         parts_.views.Listed(Views::Role::kRelated, kind) != nullptr;
-    effective.related.push_back(
-        Order::On(live, cluster::api::Write::VERB_MERGE_PATCH, *body, view,
-                  "patch")
-            .As(listed ? parts_.spec.account : parts_.outlook.account()));
+    const std::string& part = patch.subresource();
+    if (!part.empty() && part != "status" && part != "scale" &&
+        part != "finalize")
+      return invalid("names a subresource that cannot be patched");
+    // That subresource takes only whole objects.
+    json::Value whole = part == "finalize" ? live : json::Value();
+    if (!whole.is_null()) json::MergePatch(whole, *body);
+    Order order =
+        whole.is_null()
+            ? Order::On(live, cluster::api::Write::VERB_MERGE_PATCH, *body,
+                        // What a scale gives back is not the object.
+                        part == "scale" ? nullptr : view,
+                        part == "scale" ? "scale" : "patch")
+            : Order::On(live, cluster::api::Write::VERB_UPDATE, whole, view,
+                        "patch");
+    order.write.set_subresource(part);
+    effective.related.push_back(std::move(order).As(
+        listed ? parts_.spec.account : parts_.outlook.account()));
   }
   return effective;
 }

@@ -30,4 +30,11 @@ absl::Status EncodeStringData(json::Value& object) {
   return absl::OkStatus();
 }
 
+std::map<std::string, std::string> SecretData(const json::Value& secret) {
+  std::map<std::string, std::string> data;
+  for (const auto& [key, value] : json::ObjectAt(secret, {"data"}))
+    absl::Base64Unescape(json::StringAt(value, {}), &data[key]);
+  return data;
+}
+
 }  // namespace trimtab::engine

@@ -28,15 +28,16 @@ Outlook::Outlook(const Spec& spec, Views& views, std::string parent_key,
 
 void Outlook::Delegate(const Parent& parent, kube::ServiceAccount account) {
   account_ = std::move(account);
-  // A tenant's account has no rights elsewhere.
-  if (spec_.allowed_namespaces.empty()) scope_ = parent.home();
+  piecemeal_ = !parent.home().empty() &&
+               (spec_.allowed_namespaces.empty() || spec_.record_children);
+  if (piecemeal_) scope_ = parent.home();
 }
 
-absl::StatusOr<View*> Outlook::Children(const Kind& kind) {
+absl::StatusOr<View*> Outlook::Children(const Kind& kind, std::string_view ns) {
   if (View* listed = views_.Listed(Role::kChild, kind)) return listed;
   if (!spec_.any_child_kind && !absl::c_linear_search(spec_.children, kind))
     return Refuse(kind, "is not among the Controller's spec.children");
-  return Use(Role::kChild, kind, scope_);
+  return Use(Role::kChild, kind, piecemeal_ && !ns.empty() ? ns : scope_);
 }
 
 absl::StatusOr<View*> Outlook::Related(const Kind& kind, std::string_view ns) {

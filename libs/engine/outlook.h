@@ -26,12 +26,16 @@ class Outlook {
   // Nobody does.
   bool blind() const { return spec_.delegates && account_.name.empty(); }
 
-  // Where children are looked for; empty for everywhere.
+  // Whether each namespace has a view of children of its own, as for a tenant's
+  // account, which has no rights everywhere. Children then takes the namespace.
+  bool piecemeal() const { return piecemeal_; }
+
+  // Where children are looked for, by default; empty for everywhere.
   const std::string& scope() const { return scope_; }
 
   // The problem is InvalidReply if the spec does not allow the kind, and
   // KindNotServed if it is unlisted and not served. The view may be unhealthy.
-  absl::StatusOr<View*> Children(const Kind& kind);
+  absl::StatusOr<View*> Children(const Kind& kind, std::string_view ns = "");
   absl::StatusOr<View*> Related(const Kind& kind, std::string_view ns);
 
   // Lets go of the views that earlier passes read and this one has not.
@@ -47,6 +51,7 @@ class Outlook {
   const std::stop_token stop_;
   kube::ServiceAccount account_;
   std::string scope_;
+  bool piecemeal_ = false;
   std::set<const View*> read_;
 };
 

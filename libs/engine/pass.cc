@@ -59,6 +59,8 @@ class Pass {
                       parent().paused() ? kPausedAnnotation : "that pauses it",
                       " to resume")}));
     } else if (parent().deleting()) {
+      // The news is on its way, and may say that the children are to stay.
+      if (hints_.deletion_unheard) return {};
       const absl::Status problem = TearDown();
       if (!problem.ok()) Report(problem);
     } else if (const absl::Status health = parts_.views.health();
@@ -121,12 +123,25 @@ class Pass {
     ABSL_ASSIGN_OR_RETURN(const v1::ReconcileResponse reply,
                           inquiry_.Reconcile(parent()));
     result_.reply = Brief(reply);
+    if (reply.delete_parent()) {
+      pending_ = true;
+      // With no view, so that the watch brings the deletion as news.
+      return parts_.writer
+          .Send(Order::On(parent().object(), cluster::api::Write::VERB_DELETE,
+                          nullptr, nullptr, "delete"))
+          .status();
+    }
     ABSL_ASSIGN_OR_RETURN(StatusWish wish, StatusWish::Of(reply));
     ABSL_RETURN_IF_ERROR(CheckStatusFits(reply));
     ABSL_ASSIGN_OR_RETURN(desired_, ReadChildren(spec_, parent(), reply,
                                                  [this](const Kind& kind) {
                                                    return Describe(kind);
                                                  }));
+    // What is recorded must be readable, or it could never be cleaned up.
+    for (const DesiredChild& child : desired_) {
+      if (parts_.outlook.piecemeal())
+        ABSL_RETURN_IF_ERROR(Describe(child.kind, child.id.ns).status());
+    }
     ABSL_ASSIGN_OR_RETURN(const Inquiry::Patches patches,
                           inquiry_.ReadPatches(parent(), reply.patches()));
     result_.requeue_after =
@@ -196,7 +211,8 @@ class Pass {
     for (size_t i = 0; i < steps.size(); ++i) {
       if (steps[i].action != Step::Action::kCreate) continue;
       const DesiredChild& child = desired_[i];
-      const View* view = parts_.outlook.Children(child.kind).value_or(nullptr);
+      const View* view =
+          parts_.outlook.Children(child.kind, child.id.ns).value_or(nullptr);
       const store::ObjectPtr live =
           view == nullptr
               ? nullptr
@@ -239,8 +255,9 @@ class Pass {
                          "status subresource");
   }
 
-  absl::StatusOr<KindFacts> Describe(const Kind& kind) {
-    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.outlook.Children(kind));
+  absl::StatusOr<KindFacts> Describe(const Kind& kind,
+                                     std::string_view ns = "") {
+    ABSL_ASSIGN_OR_RETURN(const View* view, parts_.outlook.Children(kind, ns));
     ABSL_RETURN_IF_ERROR(view->health());
     return view->facts();
   }
@@ -273,8 +290,9 @@ class Pass {
   absl::Status Delete(const std::vector<const json::Value*>& children) {
     std::vector<Order> orders;
     for (const json::Value* child : children) {
-      ABSL_ASSIGN_OR_RETURN(View * view,
-                            parts_.outlook.Children(Kind::Of(*child)));
+      ABSL_ASSIGN_OR_RETURN(
+          View * view,
+          parts_.outlook.Children(Kind::Of(*child), ObjectId::Of(*child).ns));
       orders.push_back(Order::On(*child, cluster::api::Write::VERB_DELETE,
                                  nullptr, view, "delete")
                            .As(parts_.outlook.account()));
@@ -291,7 +309,9 @@ class Pass {
 
   absl::Status GatherToDelete() {
     ABSL_RETURN_IF_ERROR(inquiry_.Delegate(parent()));
-    if (parts_.outlook.blind() && !IsCollectable())
+    // If there is a Finalize, that decides.
+    if (parts_.outlook.blind() && !IsCollectable() &&
+        !spec_.finalizes(parent().object()))
       return Wait(Reason::kFinalizing,
                   {"no account is named to delete its children"});
     absl::Status status = inquiry_.Gather(parent(), record_);
@@ -372,6 +392,8 @@ class Pass {
   // Nothing else would delete a loose child that the view has not seen yet.
   absl::Status CheckNoneIsLeft() {
     if (IsCollectable()) return absl::OkStatus();
+    if (parts_.outlook.piecemeal() && spec_.record_children)
+      return CheckNoneOfTheRecordedIsLeft();
     std::string selector = ChildSelector(spec_, parent());
     if (spec_.owner_references)
       absl::StrAppend(&selector, ",", kParentNamespaceLabel, "=",
@@ -392,6 +414,23 @@ class Pass {
           return absl::AbortedError(ObjectId::Of(child).ToString() +
                                     " still exists");
         }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckNoneOfTheRecordedIsLeft() {
+    std::set<ObjectId> ids = record_.others;
+    ids.insert(record_.irreplaceable.begin(), record_.irreplaceable.end());
+    for (const Kind& kind : inquiry_.kinds()) {
+      for (const ObjectId& id : ids) {
+        if (id != ObjectId(kind, id.ns, id.name)) continue;
+        ABSL_ASSIGN_OR_RETURN(
+            const json::Value child,
+            parts_.writer.Read(kind, id, parts_.outlook.account()));
+        if (child.is_object() && IsChild(spec_, parent(), child) &&
+            HoldsParent(child))
+          return absl::AbortedError(id.ToString() + " still exists");
       }
     }
     return absl::OkStatus();

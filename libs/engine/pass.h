@@ -40,6 +40,8 @@ struct PassHints {
   bool child_gone = false;
   // The parent was seen with the finalizer "orphan".
   bool orphaning = false;
+  // The view may show a deletion before its changes have been told.
+  bool deletion_unheard = false;
   absl::Duration failing_for;
   int streak = 0;  // Passes in a row that wrote, since the last edit.
 };

@@ -145,6 +145,7 @@ TEST_F(PlanTest, AKeptChildGetsItsReferenceBackAndAWaitingOneIsNotRecorded) {
   EXPECT_EQ(Plan(Merged(Live(), "{metadata: {ownerReferences: null}}")).action,
             Action::kMend);
   child_.update = v1::Child::UPDATE_CREATE_ONLY;
+  child_.irreplaceable = true;
   for (const Action action : {Action::kWait, Action::kCreate}) {
     const Step step{action};
     EXPECT_EQ(PlanRecord(spec_, {}, {&child_, 1}, {&step, 1}, {})

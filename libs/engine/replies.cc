@@ -112,11 +112,20 @@ json::Value FirstOf(const v1::Related& answer) {
   return json::Parse(answer.objects(0)).value_or(nullptr);
 }
 
-void AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
-              const json::Value& target, const json::Value& merge_patch) {
+void Annotate(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+              const json::Value& target, std::string_view key,
+              const json::Value& value) {
+  json::Value patch;
+  json::Ensure(patch, {"metadata", "annotations", key}) = value;
+  AddPatch(patches, target, patch);
+}
+
+v1::Patch& AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+                    const json::Value& target, const json::Value& merge_patch) {
   v1::Patch& patch = *patches.Add();
   *patch.mutable_target() = ReferenceTo(target);
   patch.set_merge_patch(json::Serialize(merge_patch));
+  return patch;
 }
 
 v1::Reference ReferenceTo(const json::Value& object) {

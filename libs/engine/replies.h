@@ -46,8 +46,13 @@ json::Value FirstOf(const v1::Related& answer);
 
 v1::Reference ReferenceTo(const json::Value& object);
 
-void AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
-              const json::Value& target, const json::Value& merge_patch);
+v1::Patch& AddPatch(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+                    const json::Value& target, const json::Value& merge_patch);
+
+// A null `value` removes the annotation.
+void Annotate(google::protobuf::RepeatedPtrField<v1::Patch>& patches,
+              const json::Value& target, std::string_view key,
+              const json::Value& value);
 
 // Adds a need in the parent's namespace to the reply. Returns the answer, or
 // null if the request has none yet: then return the reply at once.

@@ -99,7 +99,11 @@ absl::StatusOr<Spec> Spec::FromController(const json::Value& controller) {
     const std::string text(json::StringAt(related, {"labelSelector"}));
     ABSL_RETURN_IF_ERROR(kube::LabelSelector::Parse(text).status()).SetPrepend()
         << "spec.related: ";
-    spec.related.push_back({Kind::Of(related), text});
+    const std::string fields(json::StringAt(related, {"fieldSelector"}));
+    ABSL_RETURN_IF_ERROR(kube::FieldSelector::Parse(fields).status())
+            .SetPrepend()
+        << "spec.related: ";
+    spec.related.push_back({Kind::Of(related), text, fields});
   }
   spec.any_child_kind = json::BoolAt(source, {"anyChildKind"});
   spec.any_related_kind = json::BoolAt(source, {"anyRelatedKind"});

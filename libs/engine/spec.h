@@ -59,6 +59,7 @@ absl::StatusOr<kube::LabelSelector> ReadSelector(const json::Value& selector);
 struct RelatedKind {
   Kind kind;
   std::string label_selector;
+  std::string field_selector;
   bool anywhere = false;  // Even where no child may be.
 };
 

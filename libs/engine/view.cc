@@ -145,6 +145,10 @@ void View::Set(const std::string& key, const store::ObjectPtr& object,
   }
   if (store::ObjectPtr after = Visible(key); !Same(before, after)) {
     changes.push_back({std::move(before), std::move(after)});
+  } else if (object && after && object->revision() > after->revision()) {
+    // It is hidden by our own older write, and may itself be gone by the time
+    // that is retired.
+    changes.push_back({std::move(after), object});
   }
 }
 

@@ -32,23 +32,23 @@ Views::Views(cluster::Cluster& cluster, const Spec& spec, Listener listener)
     : cluster_(cluster), spec_(spec), listener_(std::move(listener)) {
   // Every parent, even one that the spec does not select: it may have been
   // selected once, and still hold our finalizer.
-  List(Role::kParent, spec.parent, "");
+  List(Role::kParent, {spec.parent});
   parents_ = Listed(Role::kParent, spec.parent);
   if (!spec.delegates) {
-    for (const Kind& kind : spec.children) List(Role::kChild, kind, "");
+    for (const Kind& kind : spec.children) List(Role::kChild, {kind});
   }
-  for (const RelatedKind& each : spec.related)
-    List(Role::kRelated, each.kind, each.label_selector);
+  for (const RelatedKind& each : spec.related) List(Role::kRelated, each);
 }
 
-void Views::List(Role role, const Kind& kind, const std::string& selector) {
+void Views::List(Role role, const RelatedKind& listed) {
+  const Kind& kind = listed.kind;
   listed_.try_emplace({role, kind},
                       Make({role, kind, spec_.account, spec_.watch_namespace},
-                           selector, listener_.on_health));
+                           listed, listener_.on_health));
 }
 
 std::unique_ptr<View> Views::Make(const Source& source,
-                                  const std::string& selector,
+                                  const RelatedKind& selectors,
                                   std::function<void()> on_health) {
   const bool children = source.role == Role::kChild;
   View::Options options{.on_change = std::bind_front(listener_.on_change,
@@ -60,8 +60,10 @@ std::unique_ptr<View> Views::Make(const Source& source,
   *query.mutable_kind() =
       cluster::MakeKind(source.kind.api_version, source.kind.kind);
   query.set_namespace_(source.ns);
-  query.set_label_selector(
-      children ? absl::StrCat(kControllerLabel, "=", spec_.name) : selector);
+  query.set_label_selector(children
+                               ? absl::StrCat(kControllerLabel, "=", spec_.name)
+                               : selectors.label_selector);
+  query.set_field_selector(selectors.field_selector);
   *options.request.mutable_act_as() = ActAs(source.account);
   // Most changes of children are echoes of our own writes.
   options.request.set_pace_milliseconds(children ? 100 : 25);
@@ -107,7 +109,7 @@ absl::StatusOr<View*> Views::Use(const std::string& parent,
       found = demands_.find(source);
     if (found != demands_.end()) return Join(parent, found);
   }
-  std::unique_ptr<View> made = Make(source, "", [this, source, everywhere] {
+  std::unique_ptr<View> made = Make(source, {}, [this, source, everywhere] {
     OnHealth(source);
     if (source != everywhere) OnHealth(everywhere);
   });

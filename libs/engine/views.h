@@ -77,9 +77,9 @@ class Views {
   };
   using Demands = std::map<Source, Demand>;
 
-  std::unique_ptr<View> Make(const Source& source, const std::string& selector,
+  std::unique_ptr<View> Make(const Source& source, const RelatedKind& selectors,
                              std::function<void()> on_health);
-  void List(Role role, const Kind& kind, const std::string& selector);
+  void List(Role role, const RelatedKind& listed);
   View* Join(const std::string& parent, Demands::iterator demand)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void OnHealth(const Source& source);

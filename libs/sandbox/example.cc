@@ -53,9 +53,10 @@ absl::StatusOr<json::Value> StartPackagedWebsites(const Suite& suite) {
   // Both ends run in the sandbox's folder, whose own path may be too long for a
   // socket.
   constexpr char kAddress[] = "unix:/proc/self/cwd/websites.sock";
-  ABSL_RETURN_IF_ERROR(suite.StartReconciler(
-      kName, {"operators", kName},
-      {{suite.root() + "/examples/website/reconciler", kAddress}}));
+  ABSL_RETURN_IF_ERROR(
+      suite.StartReconciler(kName, {"operators", kName},
+                            {{suite.root() + "/examples/website/reconciler"},
+                             {{"TRIMTAB_LISTEN", kAddress}}}));
   ABSL_ASSIGN_OR_RETURN(json::Value controller, WebsiteController(suite));
   json::Ensure(controller, {"spec", "reconciler", "address"}) = kAddress;
   return controller;

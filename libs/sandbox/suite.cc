@@ -226,8 +226,10 @@ absl::Status Suite::StartReconciler(const std::string& name,
                                     const kube::ServiceAccount& account,
                                     os::Command command) const {
   const Folder& folder = plane_->folder();
-  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_LISTEN"],
-                        folder.Address(name));
+  ABSL_ASSIGN_OR_RETURN(const std::string address, folder.Address(name));
+  command.environment.try_emplace("TRIMTAB_LISTEN", address);
+  ABSL_ASSIGN_OR_RETURN(command.environment["TRIMTAB_GATEWAY"],
+                        folder.Address("gateway"));
   ABSL_RETURN_IF_ERROR(Equip(account, command));
   folder.Stop(name);
   const size_t logged = folder.Log(name).size();

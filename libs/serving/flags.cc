@@ -1,6 +1,7 @@
 #include "libs/serving/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -91,6 +92,44 @@ Flags Flags::Subcommand(const std::string& name,
 }
 
 bool Flags::chosen() const { return app_->parsed(); }
+
+std::vector<std::string> Flags::Completions(
+    const std::vector<std::string>& words) const {
+  std::vector<std::string> found;
+  if (words.empty()) return found;
+  CLI::App* command = app_.get();
+  bool value_due = false;
+  for (const std::string& word : std::span(words).first(words.size() - 1)) {
+    if (word == "--") return found;
+    if (std::exchange(value_due, false)) continue;
+    for (const CLI::App* at = command; at != nullptr; at = at->get_parent()) {
+      const CLI::Option* option =
+          word.starts_with('-') ? at->get_option_no_throw(word) : nullptr;
+      value_due |= option != nullptr && option->get_items_expected_min() > 0;
+    }
+    for (CLI::App* inner :
+         command->get_subcommands([](CLI::App*) { return true; })) {
+      if (inner->get_name() == word) command = inner;
+    }
+  }
+  if (value_due) return found;
+  for (const CLI::App* inner :
+       command->get_subcommands([](CLI::App*) { return true; }))
+    found.push_back(inner->get_name());
+  for (CLI::App* at = command; at != nullptr && words.back().starts_with('-');
+       at = at->get_parent()) {
+    for (const CLI::Option* option : at->get_options()) {
+      for (const std::string& name : option->get_lnames())
+        found.push_back("--" + name);
+    }
+  }
+  std::erase_if(found, [&](const std::string& it) {
+    return !it.starts_with(words.back());
+  });
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
+}
 
 std::optional<int> Flags::Parse(int argc, const char* const* argv) {
   try {

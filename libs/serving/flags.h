@@ -40,6 +40,11 @@ class Flags {
   // After Parse: whether this subcommand was given.
   bool chosen() const;
 
+  // The commands or flags that the last of `words` could become. None where a
+  // value is due.
+  std::vector<std::string> Completions(
+      const std::vector<std::string>& words) const;
+
   // Returns an exit code if it has printed help or an error.
   std::optional<int> Parse(int argc, const char* const* argv);
 

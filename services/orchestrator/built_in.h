@@ -40,8 +40,8 @@ class BuiltIn : public engine::Reconciler {
   virtual engine::Spec MakeSpec() = 0;
 
   // Bracket the life of `self`, the controller that calls this reconciler.
-  virtual void Start(engine::Controller& self) = 0;
-  virtual void Stop() = 0;
+  virtual void Start(engine::Controller& /*self*/) {}
+  virtual void Stop() {}
 };
 
 }  // namespace trimtab::orchestrator

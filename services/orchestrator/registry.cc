@@ -3,7 +3,10 @@
 #include "absl/status/status_macros.h"
 #include "services/orchestrator/claims/claims.h"
 #include "services/orchestrator/controllers/controllers.h"
+#include "services/orchestrator/idling/idling.h"
+#include "services/orchestrator/namespace_defaults/namespace_defaults.h"
 #include "services/orchestrator/selection.h"
+#include "services/orchestrator/templates/templates.h"
 
 namespace trimtab::orchestrator {
 namespace {
@@ -18,6 +21,9 @@ struct Registration {
 constexpr Registration kRegistry[] = {
     {claims::kName, claims::Make},
     {controllers::kName, controllers::Make, true},
+    {idling::kName, idling::Make},
+    {namespace_defaults::kName, namespace_defaults::Make},
+    {templates::kName, templates::Make},
 };
 
 }  // namespace

@@ -143,7 +143,34 @@ class Rpcs : public v1::Orchestrator::CallbackService {
         });
   }
 
+  grpc::ServerUnaryReactor* Wake(Context* context,
+                                 const v1::WakeRequest* request,
+                                 v1::WakeResponse* response) override {
+    return service_.dispatcher().Unary(
+        context, "Wake", request, response,
+        [=, this](const Caller& caller) -> absl::StatusOr<v1::WakeResponse> {
+          cluster::api::Write write;
+          write.set_verb(cluster::api::Write::VERB_DELETE);
+          *write.mutable_kind() =
+              cluster::MakeKind(engine::kApiVersion, "IdledService");
+          write.set_namespace_(request->namespace_());
+          write.set_name(request->service());
+          const absl::Status status = WriteAs(caller, std::move(write));
+          if (!absl::IsNotFound(status)) ABSL_RETURN_IF_ERROR(status);
+          v1::WakeResponse result;
+          result.set_woken(status.ok());
+          return result;
+        });
+  }
+
  private:
+  absl::Status WriteAs(const Caller& caller, cluster::api::Write write) {
+    cluster::api::WriteRequest request;
+    *request.mutable_act_as() = engine::ActAs(caller.account);
+    *request.add_writes() = std::move(write);
+    return cluster::WriteOne(cluster_, request, caller.stop).status();
+  }
+
   absl::Status Authorize(const Caller& caller, const char* verb,
                          const std::string& name) {
     return service_.reviews().Authorize(caller.account,
@@ -203,17 +230,13 @@ class Rpcs : public v1::Orchestrator::CallbackService {
     json::Value patch;
     json::Ensure(
         patch, {"metadata", "annotations", engine::kPausedAnnotation}) = paused;
-    cluster::api::WriteRequest request;
-    request.mutable_act_as()->set_namespace_(caller.account.ns);
-    request.mutable_act_as()->set_name(caller.account.name);
-    cluster::api::Write& write = *request.add_writes();
+    cluster::api::Write write;
     write.set_verb(cluster::api::Write::VERB_MERGE_PATCH);
     *write.mutable_kind() =
         cluster::MakeKind(controllers::kApiVersion, "Controller");
     write.set_name(name);
     write.set_body(json::Serialize(patch));
-    ABSL_RETURN_IF_ERROR(
-        cluster::WriteOne(cluster_, request, caller.stop).status());
+    ABSL_RETURN_IF_ERROR(WriteAs(caller, std::move(write)));
     return Response();
   }
 

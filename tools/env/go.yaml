@@ -1,4 +1,4 @@
-# Go, for the benchmark peers alone.
+# Go, for its SDK, its examples and the benchmark peers.
 channels: [conda-forge, nodefaults]
 dependencies:
   - go-nocgo=1.26.3

@@ -74,6 +74,7 @@
                         description: Watch only the objects that match, in kubectl's syntax.
                         type: string
                         maxLength: 4096
+                      fieldSelector: {description: The same for fields., type: string, maxLength: 4096}
                 reconciler:
                   description: Where the Reconciler service listens.
                   type: object

@@ -14,7 +14,8 @@ spec:
     resourceRules:
       - apiGroups: [trimtab.io]
         apiVersions: ["*"]
-        resources: [controllers, certificates, admissionhooks, compositions, propagations, clusterpropagations]
+        resources: [controllers, certificates, admissionhooks, compositions, propagations, clusterpropagations,
+                    idledservices, namespacedefaults, templateinstances]
         operations: [CREATE, UPDATE]
   matchConditions:
     - {name: names-an-account, expression: has(object.spec.serviceAccount) || has(object.spec.serviceAccountName)}

@@ -14,7 +14,10 @@ rules:
   - {apiGroups: [trimtab.io], resources: [controllers], verbs: [get, list, watch, patch]}
   - {apiGroups: [trimtab.io], resources: [controllers/status], verbs: [patch]}
   # For the dry run that shows that policy to be in force.
-  - {apiGroups: [trimtab.io], resources: [controllers, compositions], resourceNames: [trimtab-policy-probe], verbs: [create, patch]}
+  - apiGroups: [trimtab.io]
+    resources: [controllers, compositions, idledservices, namespacedefaults, templateinstances]
+    resourceNames: [trimtab-policy-probe]
+    verbs: [create, patch]
   # To let a namespace go that took a controller's rights with it.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [trimtab.io], resources: [finalizers], verbs: [abandon]}

@@ -1,4 +1,4 @@
-# None of these writes a status. Propagations are not for viewers, since they may hold Secrets.
+# None of these writes a status. Propagations and TemplateInstances are not for viewers, since they may hold Secrets.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,7 +7,7 @@ metadata:
     {{- include "trimtab.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: {{ quote .Values.aggregateRoles }}
 rules:
-  - {apiGroups: [trimtab.io], resources: [certificates], verbs: [get, list, watch]}
+  - {apiGroups: [trimtab.io], resources: [certificates, idledservices], verbs: [get, list, watch]}
 ---
 # Whoever may edit a namespace can already read its Secrets and impersonate its accounts.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -20,7 +20,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: {{ quote .Values.aggregateRoles }}
 rules:
   - apiGroups: [trimtab.io]
-    resources: [certificates, propagations]
+    resources: [certificates, idledservices, propagations, templateinstances]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # A record holds the digest of a Secret, against which a viewer could test guesses.
   - {apiGroups: [trimtab.io], resources: [propagatedversions], verbs: [get, list, watch]}
@@ -33,5 +33,5 @@ metadata:
   labels: {{- include "trimtab.labels" . | nindent 4 }}
 rules:
   - apiGroups: [trimtab.io]
-    resources: [controllers, certificateauthorities, admissionhooks, memberclusters, compositeresourcedefinitions, compositions]
+    resources: [controllers, certificateauthorities, admissionhooks, memberclusters, compositeresourcedefinitions, compositions, namespacedefaults]
     verbs: [get, list, watch]

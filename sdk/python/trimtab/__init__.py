@@ -8,13 +8,14 @@ from trimtab._calls import InvalidSpec
 from trimtab._credentials import Credentials
 from trimtab._identity import Identity
 from trimtab._needs import Need
-from trimtab._objects import Object
+from trimtab._objects import Object, manifest
 from trimtab._replies import Account, Child, Condition, Desired, Done, Event, NotYet, Patch
 from trimtab._request import Request
 from trimtab._review import Review, User
 from trimtab._server import Server, serve
 from trimtab._tls import TlsError
 from trimtab._verdicts import Allow, Deny
+from trimtab._watch import Update, watch
 
 __all__ = [
     "Account",
@@ -36,6 +37,9 @@ __all__ = [
     "Review",
     "Server",
     "TlsError",
+    "Update",
     "User",
+    "manifest",
     "serve",
+    "watch",
 ]

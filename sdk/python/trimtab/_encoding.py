@@ -37,6 +37,7 @@ def encode_desired(desired: object, parent_namespace: str) -> pb.ReconcileRespon
         pending=desired.pending,
         provisional=desired.provisional,
         reads_status=desired.reads_status,
+        delete_parent=desired.delete_parent,
     )
 
 
@@ -134,6 +135,7 @@ def _patches(patches: Sequence[Patch]) -> list[pb.Patch]:
         pb.Patch(
             target=_reference(patch.target, "a patch's target"),
             merge_patch=to_json(patch.merge_patch, "a merge patch"),
+            subresource=patch.subresource,
         )
         for patch in checked_list(patches, "patches", Patch)
     ]

@@ -19,6 +19,14 @@ class Identity(NamedTuple):
         return f"{self.kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
 
 
+def manifest(api_version: str, kind: str, name: str, **fields: object) -> Object:
+    """Returns an object with these top-level fields. A `metadata` among them is added to the name."""
+    metadata = fields.pop("metadata", {})
+    if not isinstance(metadata, dict):
+        raise TypeError(f"metadata must be a dict, not {type(metadata).__name__}")
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **metadata}, **fields}
+
+
 def namespace_of(obj: Object) -> str:
     """Returns "" for an object that names no namespace."""
     return obj.get("metadata", {}).get("namespace") or ""

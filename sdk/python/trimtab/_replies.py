@@ -61,6 +61,7 @@ class Patch:
 
     target: Object
     merge_patch: Object
+    subresource: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Desired:
         pending: There is nothing to tell yet: the status stays as it is, Ready included.
         provisional: If this pass changes a child, leave the status to the next, which sees the result.
         reads_status: If this pass writes the status, call again.
+        delete_parent: Delete the parent, and ignore the rest.
     """
 
     children: Sequence[Object | Child] | None = None
@@ -91,6 +93,7 @@ class Desired:
     pending: bool = False
     provisional: bool = False
     reads_status: bool = False
+    delete_parent: bool = False
 
 
 @dataclass(frozen=True)

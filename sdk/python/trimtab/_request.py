@@ -41,6 +41,11 @@ class Request:
         """The parent's spec; empty if it has none."""
         return self.parent.get("spec") or {}
 
+    @property
+    def status(self) -> Object:
+        """The parent's status; empty if it has none."""
+        return self.parent.get("status") or {}
+
     @cached_property
     def children(self) -> builtins.list[Object]:
         """The children that exist, including every write of the previous pass."""

@@ -36,14 +36,6 @@ absl::StatusOr<std::vector<json::Value>> NextToGo(
   return std::vector<json::Value>();
 }
 
-void SetStopped(const engine::Parent& definition, bool stopped,
-                v1::FinalizeResponse& reply) {
-  json::Value body;
-  json::Ensure(body, {"metadata", "annotations", kStoppedAnnotation}) =
-      stopped ? json::Value(definition.uid()) : json::Value();
-  engine::AddPatch(*reply.mutable_patches(), definition.object(), body);
-}
-
 }  // namespace
 
 absl::StatusOr<v1::FinalizeResponse> TearDown(
@@ -64,7 +56,9 @@ absl::StatusOr<v1::FinalizeResponse> TearDown(
           logic::Definition::Read(definition.object()).CompositeController());
   engine::Writer writer(context.cluster, spec, context.leading, stop);
   ABSL_ASSIGN_OR_RETURN(const auto instances, NextToGo(writer, request));
-  SetStopped(definition, instances.empty(), reply);
+  engine::Annotate(
+      *reply.mutable_patches(), definition.object(), kStoppedAnnotation,
+      instances.empty() ? json::Value(definition.uid()) : json::Value());
   if (instances.empty()) {
     reply.set_done(stopped);
     reply.set_pending(true);

@@ -28,7 +28,7 @@ class ReconcileRequest(_message.Message):
     def __init__(self, controller: _Optional[str] = ..., parent: _Optional[str] = ..., children: _Optional[_Iterable[str]] = ..., related: _Optional[_Iterable[_Union[Related, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., delegate: _Optional[_Union[Account, _Mapping]] = ..., input: _Optional[str] = ..., desired: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReconcileResponse(_message.Message):
-    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending", "provisional", "reads_status")
+    __slots__ = ("children", "complete", "status", "conditions", "events", "requeue_after_seconds", "needs", "patches", "pending", "provisional", "reads_status", "delete_parent")
     CHILDREN_FIELD_NUMBER: _ClassVar[int]
     COMPLETE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -40,6 +40,7 @@ class ReconcileResponse(_message.Message):
     PENDING_FIELD_NUMBER: _ClassVar[int]
     PROVISIONAL_FIELD_NUMBER: _ClassVar[int]
     READS_STATUS_FIELD_NUMBER: _ClassVar[int]
+    DELETE_PARENT_FIELD_NUMBER: _ClassVar[int]
     children: _containers.RepeatedCompositeFieldContainer[Child]
     complete: bool
     status: str
@@ -51,7 +52,8 @@ class ReconcileResponse(_message.Message):
     pending: bool
     provisional: bool
     reads_status: bool
-    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ..., provisional: _Optional[bool] = ..., reads_status: _Optional[bool] = ...) -> None: ...
+    delete_parent: bool
+    def __init__(self, children: _Optional[_Iterable[_Union[Child, _Mapping]]] = ..., complete: _Optional[bool] = ..., status: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., requeue_after_seconds: _Optional[float] = ..., needs: _Optional[_Iterable[_Union[Need, _Mapping]]] = ..., patches: _Optional[_Iterable[_Union[Patch, _Mapping]]] = ..., pending: _Optional[bool] = ..., provisional: _Optional[bool] = ..., reads_status: _Optional[bool] = ..., delete_parent: _Optional[bool] = ...) -> None: ...
 
 class Need(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name", "label_selector")
@@ -112,12 +114,14 @@ class Reference(_message.Message):
     def __init__(self, api_version: _Optional[str] = ..., kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Patch(_message.Message):
-    __slots__ = ("target", "merge_patch")
+    __slots__ = ("target", "merge_patch", "subresource")
     TARGET_FIELD_NUMBER: _ClassVar[int]
     MERGE_PATCH_FIELD_NUMBER: _ClassVar[int]
+    SUBRESOURCE_FIELD_NUMBER: _ClassVar[int]
     target: Reference
     merge_patch: str
-    def __init__(self, target: _Optional[_Union[Reference, _Mapping]] = ..., merge_patch: _Optional[str] = ...) -> None: ...
+    subresource: str
+    def __init__(self, target: _Optional[_Union[Reference, _Mapping]] = ..., merge_patch: _Optional[str] = ..., subresource: _Optional[str] = ...) -> None: ...
 
 class Condition(_message.Message):
     __slots__ = ("type", "status", "reason", "message")

@@ -1,0 +1,6 @@
+apiVersion: group.example.com/v1
+kind: Sample
+metadata:
+  name: hello
+spec:
+  message: Hello
