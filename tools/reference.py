@@ -1,6 +1,7 @@
 """Writes the reference pages from the chart, the protos and the programs' own help.
 
-Usage, where the built programs are: python -m tools.reference PROTO_FOLDER OUTPUT_FOLDER. `./dev generate` does that.
+Usage, where the built programs are: python -m tools.reference PROTO_FOLDER OUTPUT_FOLDER
+`./dev generate` does that.
 """
 
 import os

@@ -74,7 +74,7 @@ def reconcile(request: trimtab.Request) -> trimtab.Desired:
 
 
 def is_lost(request: trimtab.Request, child: Object) -> bool:
-    """Once it has run, a new password would not fit, and dumps of a new volume would replace the good ones."""
+    """Once it has run, a new password would not fit, and a new volume's dumps would replace good ones."""
     return "host" in request.status and request.child(child["kind"], child["metadata"]["name"]) is None
 
 

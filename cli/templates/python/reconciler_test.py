@@ -1,5 +1,4 @@
 from reconciler import reconcile
-
 from trimtab import manifest, testing
 
 
