@@ -89,7 +89,7 @@ TEST_F(ClaimFaultTest, ARestoreInAnyOrderMakesNoSecondCompositeOrPassword) {
   const std::string password = Field("Secret/login", "/data/password");
   std::mt19937 random(Seed());
   for (int round = 0; round < (FullRun() ? 12 : 4); ++round) {
-    ExpectRest();
+    ExpectBothAtRest();
     KillLeader("orchestrator");
     std::vector<json::Value> backup;
     for (const std::string kind : {"ConfigMap", "Secret", "XDb", "Db"}) {

@@ -53,7 +53,7 @@ spec: {maps: {one: {k: v, l: w}}, list: [1, 2], extra: true, report: {host: h, p
   ASSERT_EVENTUALLY(Field("Db/a", "/status/byHand"), "here");
   Patch(composite, "{spec: {list: [9]}}");
   ASSERT_EVENTUALLY(Field(composite, "/spec/list"), "[2]");
-  ExpectRest();
+  ExpectBothAtRest();
 }
 
 TEST_F(ClaimTest, ReplacingOrRecreatingAClaimNeverMakesASecondComposite) {
@@ -176,7 +176,7 @@ TEST_F(ClaimTest, ACompositeThatLostItsLabelsIsFoundAgain) {
   ReadyClaim("a", "{maps: {one: {k: v}}}");
   EXPECT_THAT(Names("XDb"), SizeIs(1));
   EXPECT_EQ(Uid("ConfigMap/" + Names("ConfigMap").at(0)), map);
-  ExpectRest();
+  ExpectBothAtRest();
 }
 
 TEST_F(ClaimTest, OnlyAForegroundDeletionWaitsForWhatWasComposed) {
@@ -252,7 +252,7 @@ TEST_F(ClaimTest, ConnectionDetailsAreFilteredCopiedAndKeptCurrent) {
   // Details that stop coming are not taken from a running workload.
   ReadyClaim("a", "{writeConnectionSecretToRef: {name: two}}");
   EXPECT_EQ(Field("Secret/two", "/data/password"), "Y2hhbmdlZA==");
-  ExpectRest();
+  ExpectBothAtRest();
   Delete("Db/a");
   ASSERT_EVENTUALLY(Names("Secret"), ElementsAre("login"));
 }
@@ -273,7 +273,7 @@ data: {password: Zm9yZ2Vk})"));
 
   // A later write to that kind shows that the forgery has been seen.
   ReadyClaim("b", "{password: true, writeConnectionSecretToRef: {name: b}}");
-  ExpectRest();
+  ExpectBothAtRest();
   EXPECT_EQ(Field("Secret/login", "/data/password"), password);
   const std::string composite = CompositeOf("a");
   Delete("Db/a");

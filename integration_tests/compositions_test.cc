@@ -158,7 +158,7 @@ TEST_F(CompositionTest,
   Claim("b", "{size: 0}");
   ASSERT_EVENTUALLY(Synced("Db/b"), StartsWith("False PruneBraked"));
   EXPECT_THAT(Names("ConfigMap"), SizeIs(4));
-  Declare("{pruneBrake: {percent: 100}}");
+  DeclareKinds("{pruneBrake: {percent: 100}}");
   ASSERT_EVENTUALLY(Names("ConfigMap"), IsEmpty());
 }
 
@@ -233,7 +233,7 @@ TEST_F(CompositionTest, AReconcilerStepComposesBesideAFunctionAndCleansUp) {
   EXPECT_THAT(Names("ConfigMap"), SizeIs(3));
   EXPECT_THAT(Condition("Db/a", "Warm"), StartsWith("True Sunny"));
   EXPECT_TRUE(held_first);
-  ExpectRest();
+  ExpectBothAtRest();
 
   const std::string composite = CompositeOf("a");
   Compose("$N-plain");
@@ -332,7 +332,7 @@ TEST_F(CompositionTest, AFatalResultForTheClaimReachesItWithItsConditions) {
   Claim("a", "{size: 9}");
   ASSERT_EVENTUALLY(Ready("Db/a"), "False Refused: the step recite: too large");
   EXPECT_THAT(Condition("Db/a", "Fits"), StartsWith("False"));
-  ExpectRest();
+  ExpectBothAtRest();
 }
 
 }  // namespace

@@ -71,11 +71,11 @@ TEST_F(DefinitionTest, ItsKindsAreServedAndARestartWritesNothing) {
   ASSERT_EVENTUALLY(Ready("Composition/$N"), StartsWith("True"));
   ReadyClaim("a", "{maps: {one: {}}, password: true}");
   ASSERT_EVENTUALLY(Condition(kDefinition, "InUse"), StartsWith("True"));
-  ExpectRest();
+  ExpectBothAtRest();
 
   const Audit audit;
   StartService({"orchestrator"});
-  ExpectRest();
+  ExpectBothAtRest();
   EXPECT_THAT(audit.Writes(), IsEmpty());
 }
 
@@ -95,7 +95,7 @@ TEST_F(DefinitionTest, SomeoneElsesCrdIsNeitherTakenNorReachedNorDeleted) {
   ForeignCrd("dbs");
   Apply("{kind: Db, metadata: {name: theirs}}");
   const std::string version = Field(kClaimCrd, "/metadata/resourceVersion");
-  Declare("{onDelete: DeleteInstances}");
+  DeclareKinds("{onDelete: DeleteInstances}");
   ASSERT_EVENTUALLY(Ready(kDefinition),
                     AllOf(StartsWith("False ChildConflict"),
                           HasSubstr("CustomResourceDefinition dbs.")));
@@ -112,7 +112,7 @@ TEST_F(DefinitionTest, SomeoneElsesCrdIsNeitherTakenNorReachedNorDeleted) {
 TEST_F(DefinitionTest, AKindThatAnotherCrdHasIsReportedAndLeftAlone) {
   ForeignCrd("others");
   Apply("{kind: Db, metadata: {name: theirs}}");
-  Declare("{onDelete: DeleteInstances}");
+  DeclareKinds("{onDelete: DeleteInstances}");
   ASSERT_EVENTUALLY(Condition(kDefinition, "Offered"),
                     StartsWith("False NamesNotAccepted"));
   Delete(kDefinition);
@@ -122,7 +122,8 @@ TEST_F(DefinitionTest, AKindThatAnotherCrdHasIsReportedAndLeftAlone) {
 
 TEST_F(DefinitionTest, ABadEditIsToldAndTheControllersGoOn) {
   Offer();
-  Declare(R"({versions: [{name: v1, served: true, referenceable: true, schema:
+  DeclareKinds(
+      R"({versions: [{name: v1, served: true, referenceable: true, schema:
       {openAPIV3Schema: {properties: {spec: {properties: {size: {type: big}}}}}}}]})");
   ASSERT_EVENTUALLY(Ready(kDefinition),
                     AllOf(StartsWith("False WriteFailed"), HasSubstr("size")));
@@ -134,8 +135,8 @@ TEST_F(DefinitionTest, ANewReferenceableVersionRestartsItsControllers) {
   ReadyClaim("a", "{maps: {one: {}}}");
   const std::string composite = Uid(CompositeOf("a"));
   const std::string map = Names("ConfigMap").at(0);
-  Declare(absl::StrCat("{versions: [", Version("v1", false), ", ",
-                       Version("v2", true), "]}"));
+  DeclareKinds(absl::StrCat("{versions: [", Version("v1", false), ", ",
+                            Version("v2", true), "]}"));
   ASSERT_EVENTUALLY(Synced("Db/a"),
                     AllOf(StartsWith("False NoComposition"), HasSubstr("/v2")));
   ASSERT_EVENTUALLY(Ready("Composition/$N"), StartsWith("False NoDefinition"));
@@ -146,7 +147,7 @@ TEST_F(DefinitionTest, ANewReferenceableVersionRestartsItsControllers) {
   ASSERT_EVENTUALLY(Synced("Db/a"), StartsWith("True"));
   EXPECT_EQ(Uid(CompositeOf("a")), composite);
   EXPECT_THAT(Names("ConfigMap"), ElementsAre(map));
-  ExpectRest();
+  ExpectBothAtRest();
 }
 
 TEST_F(DefinitionTest, DeletingItTakesAnOptInAndThenGoesInOrder) {
@@ -160,7 +161,7 @@ TEST_F(DefinitionTest, DeletingItTakesAnOptInAndThenGoesInOrder) {
 
   Patch("Db/a", absl::StrCat("{metadata: {finalizers: [trimtab.io/",
                              Controller("claim"), ", test.io/hold]}}"));
-  Declare("{onDelete: DeleteInstances}");
+  DeclareKinds("{onDelete: DeleteInstances}");
   ASSERT_OK(TryDelete());
   ASSERT_EVENTUALLY(Field("Db/a", "/metadata/finalizers"),
                     R"(["test.io/hold"])");
@@ -236,7 +237,8 @@ class RealDefinitionsTest : public ClaimsTest {
   }
 
   // Establishes it, and returns how many of `instances` its kinds accept.
-  int Try(json::Value definition, const std::vector<fs::path>& instances) {
+  int Try(const json::Value& definition,
+          const std::vector<fs::path>& instances) {
     const std::string reference =
         absl::StrCat("CompositeResourceDefinition/",
                      json::StringAt(definition, {"metadata", "name"}));

@@ -75,7 +75,7 @@ class ScriptedFunction::Service : public grpc::Service {
     const Script current = script;
     mutex.unlock();
     auto reply = current(*request);
-    if (reply.ok()) *response = *std::move(reply);
+    if (reply.ok()) *response = *reply;
     return serving::ToGrpc(reply.status());
   }
 
@@ -117,7 +117,7 @@ void ClaimsTest::TearDown() {
                     ::testing::StartsWith("Unknown Paused"));
 }
 
-void ClaimsTest::Declare(const std::string& spec) {
+void ClaimsTest::DeclareKinds(const std::string& spec) {
   json::Value definition = Yaml(R"(
 kind: CompositeResourceDefinition
 metadata: {name: xdbs.$N.example.org}
@@ -152,7 +152,7 @@ void ClaimsTest::Compose(const std::string& name, const std::string& spec,
 }
 
 void ClaimsTest::Offer(const std::string& spec) {
-  Declare(spec);
+  DeclareKinds(spec);
   Compose();
   ASSERT_EVENTUALLY(Ready(kDefinition), ::testing::StartsWith("True"));
 }
@@ -172,7 +172,7 @@ std::string ClaimsTest::CompositeOf(const std::string& claim) const {
   return "XDb/" + Field("Db/" + claim, "/status/resourceRef/name");
 }
 
-void ClaimsTest::ExpectRest() const {
+void ClaimsTest::ExpectBothAtRest() const {
   const auto await = [&] {
     for (const std::string& controller :
          {Controller("composite"), Controller("claim"), std::string("claims")})

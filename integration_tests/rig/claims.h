@@ -50,7 +50,7 @@ class ClaimsTest : public OperatorTest {
   void TearDown() override;
 
   // Each applies an object, with `spec` merged over the usual one.
-  void Declare(const std::string& spec = "{}");
+  void DeclareKinds(const std::string& spec = "{}");
   void Compose(const std::string& name = "$N", const std::string& spec = "{}",
                const std::string& labels = "{}");
 
@@ -70,7 +70,7 @@ class ClaimsTest : public OperatorTest {
   std::string Controller(const std::string& role) const {
     return "suite." + role + ".xdbs." + name_ + ".example.org";
   }
-  void ExpectRest() const;
+  void ExpectBothAtRest() const;
 
   ScriptedFunction function_;
 };

@@ -95,7 +95,7 @@ TEST(Names, AreThoseOfEveryRelease) {
 }
 
 TEST(Names, FitAndDifferForAnyInput) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::set<std::string> stems;
   std::set<std::string> names;
   for (int i = 0; i < 2000; ++i) {

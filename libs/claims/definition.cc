@@ -37,7 +37,7 @@ engine::Spec SharedSpec(std::string name, const engine::Kind& parent) {
 
 std::string DerivedName(std::string_view stem, std::string_view identity,
                         size_t max_length) {
-  const std::string digest =
+  std::string digest =
       pki::ShortDigest(identity).substr(0, std::min(kDigestLength, max_length));
   if (max_length <= kDigestLength + 1) return digest;
   stem = stem.substr(0, max_length - kDigestLength - 1);

@@ -11,6 +11,8 @@
 namespace trimtab::kube {
 namespace {
 
+constexpr absl::Duration kLife = absl::Minutes(1);
+
 std::string RootOf(std::string_view api_version) {
   return absl::StrCat(GroupOf(api_version).empty() ? "/api/" : "/apis/",
                       api_version);
@@ -78,7 +80,7 @@ absl::StatusOr<std::shared_ptr<const Resource>> Discovery::Find(
     const absl::ReaderMutexLock lock(mutex_);
     const auto version = versions_.find(api_version);
     if (version != versions_.end() &&
-        os::Monotonic() < version->second.fetched + absl::Minutes(1)) {
+        os::Monotonic() < version->second.fetched + kLife) {
       const auto found = version->second.kinds.find(kind);
       if (found != version->second.kinds.end()) return found->second;
     }
@@ -107,6 +109,10 @@ absl::StatusOr<std::shared_ptr<const Resource>> Discovery::Find(
   }
   auto resource = found->second;
   const absl::MutexLock lock(mutex_);
+  // Groups come and go with their CRDs.
+  absl::erase_if(versions_, [&](const auto& entry) {
+    return version.fetched >= entry.second.fetched + kLife;
+  });
   versions_[api_version] = std::move(version);
   return resource;
 }

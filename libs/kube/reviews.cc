@@ -70,6 +70,15 @@ VerdictCache::Verdict VerdictCache::Get(const std::string& question,
   {
     const absl::MutexLock lock(mutex_);
     if (slots_.size() >= kMaxVerdicts) slots_.clear();
+    // Now and then, what nobody asks any more is dropped.
+    if (slots_.size() % 256 == 255 && !slots_.contains(question)) {
+      absl::erase_if(slots_, [&](const auto& entry) {
+        if (entry.second.use_count() > 1) return false;
+        Slot& idle = *entry.second;
+        const absl::MutexLock own(idle.mutex);
+        return arrived >= idle.expires;
+      });
+    }
     std::shared_ptr<Slot>& stored = slots_[question];
     if (stored == nullptr) stored = std::make_shared<Slot>();
     slot = stored;

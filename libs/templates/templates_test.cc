@@ -73,7 +73,7 @@ TEST(Process, AValueStaysAValueWhateverItHolds) {
   const std::vector<std::string> pieces = {
       "${PASSWORD}", "${{COUNT}}", "${TEXT}", "\"", "\n",
       "}",           "${",         "\\",      ": ", "é"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int i = 0; i < 500; ++i) {
     std::string text;
     for (size_t left = random() % 6; left > 0; --left)
