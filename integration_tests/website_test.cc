@@ -215,6 +215,7 @@ TEST_F(WebsiteTest, EveryRpcRefusesACallerWithoutATokenTheAudienceOrTheRight) {
       {orchestrator + "StartController", "{name: websites}"},
       {orchestrator + "StopController", "{name: websites}"},
       {orchestrator + "Trigger", "{controller: websites}"},
+      {orchestrator + "Wake", "{namespace: $N, service: site}"},
       {orchestrator + "Explain",
        "{controller: websites, namespace: $N, name: site}"},
       {certificates + "Issue", "{authority: other}"},
