@@ -23,6 +23,8 @@ void AddRun(serving::Flags& program, Commands& commands,
 void AddDiff(serving::Flags& program, Commands& commands,
              const std::vector<std::string>& command);
 void AddTemplate(serving::Flags& program, Commands& commands);
+void AddBuild(serving::Flags& program, Commands& commands);
+void AddRollout(serving::Flags& program, Commands& commands);
 void AddIdle(serving::Flags& program, Commands& commands);
 void AddCompletion(serving::Flags& program, Commands& commands);
 void AddStatus(serving::Flags& program, Commands& commands);

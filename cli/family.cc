@@ -77,4 +77,14 @@ std::vector<json::Value> ChildrenOf(Session& session, const engine::Spec& spec,
   return children;
 }
 
+std::set<engine::Kind> ProtectableKinds(const json::Value& controller) {
+  if (controller.is_null())
+    return {{"apps/v1", "Deployment"}, {"v1", "Service"}};
+  std::set<engine::Kind> kinds;
+  for (const json::Value& child :
+       json::ArrayAt(controller, {"spec", "children"}))
+    kinds.insert(engine::Kind::Of(child));
+  return kinds;
+}
+
 }  // namespace trimtab::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "cli/session.h"
@@ -27,5 +28,9 @@ bool Concerns(const engine::Spec& spec, const engine::Parent& parent);
 std::vector<json::Value> ChildrenOf(Session& session, const engine::Spec& spec,
                                     const engine::Parent& parent,
                                     json::Array& notes);
+
+// The kinds of child that a Controller may protect or, given null, that a
+// Rollout does.
+std::set<engine::Kind> ProtectableKinds(const json::Value& controller);
 
 }  // namespace trimtab::cli

@@ -38,6 +38,8 @@ int main(int argc, char** argv) {
   trimtab::cli::AddRender(program, commands);
   trimtab::cli::AddTemplate(program, commands);
   trimtab::cli::AddIdle(program, commands);
+  trimtab::cli::AddBuild(program, commands);
+  trimtab::cli::AddRollout(program, commands);
   trimtab::cli::AddImport(program, commands);
   trimtab::cli::AddPing(program, commands);
   trimtab::cli::AddUninstall(program, commands);

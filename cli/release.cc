@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "cli/command.h"
 #include "cli/family.h"
 #include "cli/summary.h"
@@ -35,6 +36,36 @@ json::Array LeftBehind(Session& session, const engine::Parent& parent,
     }
   }
   return left;
+}
+
+// Nothing else would, once the parent has gone.
+absl::Status Unprotect(Session& session, const engine::Parent& parent) {
+  for (const auto& [key, record] :
+       json::ObjectAt(parent.object(), {"metadata", "annotations"})) {
+    if (!key.starts_with(engine::kRecordAnnotationPrefix) ||
+        !json::BoolAt(json::Parse(json::StringAt(record, {})).value_or(nullptr),
+                      {"protects"}))
+      continue;
+    const std::string name(
+        absl::StripPrefix(key, engine::kRecordAnnotationPrefix));
+    json::Value controller;
+    if (!name.starts_with("suite.")) {
+      ABSL_ASSIGN_OR_RETURN(
+          controller,
+          session.Get({engine::kApiVersion, "Controller"}, "", name));
+    }
+    for (const engine::Kind& kind : ProtectableKinds(controller)) {
+      ABSL_ASSIGN_OR_RETURN(
+          const auto children,
+          session.List(kind, parent.id().ns,
+                       engine::ChildSelector({.name = name}, parent)));
+      for (const json::Value& child : children) {
+        if (engine::IsProtected(child))
+          ABSL_RETURN_IF_ERROR(session.Unfinalize(child).status());
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 bool IsPropagation(const engine::ObjectId& id) {
@@ -100,6 +131,7 @@ absl::StatusOr<json::Value> Release(Session& session, const Options& options) {
     notes.emplace_back(
         "its copies stay on the members for good; with --member, they go when "
         "the member is back");
+  if (!options.dry_run) ABSL_RETURN_IF_ERROR(Unprotect(session, parent));
   ABSL_ASSIGN_OR_RETURN(const json::Array removed,
                         session.Unfinalize(parent.object(), options.dry_run));
   json::Array others;

@@ -40,7 +40,10 @@ class Session {
       const std::string& selector = "");
   absl::StatusOr<std::vector<json::Value>> Controllers();
 
-  // A merge patch, which lands on that very object or not at all.
+  // Lands on that very object or not at all.
+  absl::Status Write(const json::Value& object, cluster::api::Write::Verb verb,
+                     const json::Value& body);
+  // The same for a merge patch.
   absl::Status Patch(const json::Value& object, const json::Value& patch);
 
   // Writes the whole object. If it has a UID, the write lands on that very
@@ -66,9 +69,6 @@ class Session {
       : options_(std::move(options)),
         client_(std::move(config)),
         cluster_(client_, {}) {}
-
-  absl::Status Write(const json::Value& object, cluster::api::Write::Verb verb,
-                     const json::Value& body);
 
   const SessionOptions options_;
   kube::Client client_;

@@ -5,7 +5,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "cli/command.h"
-#include "cli/session.h"
+#include "cli/family.h"
 #include "libs/claims/definition.h"
 #include "libs/os/wait.h"
 
@@ -108,8 +108,9 @@ absl::Status StopServices(Session& session) {
 }
 
 absl::Status ReleaseAll(Session& session, const Kind& kind,
+                        const std::string& selector,
                         const std::set<Kind>& unfinished) {
-  const auto objects = session.List(kind, "");
+  const auto objects = session.List(kind, "", selector);
   if (absl::IsFailedPrecondition(objects.status())) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(objects.status());
   absl::Status first;
@@ -130,29 +131,37 @@ absl::Status RemoveFinalizers(Session& session) {
   const Kind owners[] = {{engine::kApiVersion, "Controller"},
                          {engine::kApiVersion, claims::kDefinitionKind}};
   std::set<Kind> parents;
+  std::set<Kind> children = ProtectableKinds(nullptr);
   for (const Kind& owner : owners) {
     const auto objects = session.List(owner, "");
     if (absl::IsFailedPrecondition(objects.status())) continue;
     ABSL_RETURN_IF_ERROR(objects.status());
-    for (const json::Value& object : *objects) parents.merge(ParentsOf(object));
+    for (const json::Value& object : *objects) {
+      parents.merge(ParentsOf(object));
+      children.merge(ProtectableKinds(object));
+    }
   }
   for (const char* own :
        {"AdmissionHook", "Certificate", "CertificateAuthority",
-        "ClusterPropagation", "IdledService", "NamespaceDefaults",
-        "Propagation", "TemplateInstance"})
+        "ClusterPropagation", "ExternalAPI", "ExternalEntity",
+        "GatewayExtension", "IdledService", "NamespaceDefaults", "Propagation",
+        "Rollout", "TemplateInstance"})
     parents.insert({engine::kApiVersion, own});
+  for (const char* kind : {"Gateway", "GatewayClass"})
+    parents.insert({"gateway.networking.k8s.io/v1", kind});
   std::set<Kind> unfinished;
   std::string problems;
-  const auto release = [&](const Kind& kind) {
+  const auto release = [&](const Kind& kind, const std::string& selector = "") {
     // Objects change meanwhile, and the API server may call a deleted webhook
     // for a moment.
     const absl::Status status = os::Eventually(absl::Seconds(20), [&] {
-      return ReleaseAll(session, kind, unfinished);
+      return ReleaseAll(session, kind, selector, unfinished);
     });
     if (status.ok()) return;
     unfinished.insert(kind);
     absl::StrAppend(&problems, "; ", kind.kind, ": ", status.message());
   };
+  for (const Kind& kind : children) release(kind, "trimtab.io/controller");
   for (const Kind& kind : parents) release(kind);
   for (const Kind& owner : owners) release(owner);
   if (unfinished.empty()) return absl::OkStatus();

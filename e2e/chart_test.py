@@ -15,7 +15,7 @@ import urllib.request
 import pytest
 import yaml
 
-from e2e import images, prometheus, tutorial
+from e2e import delivery, edge, images, prometheus, tutorial
 from e2e.machine import ROOT, WORK, eventually, packaged, run
 from e2e.node import REGISTRY, apply, await_ready, get, kubeconfig, kubectl
 from e2e.traffic import Traffic, api
@@ -73,7 +73,10 @@ def mount(deployment, **folders):
 def leftovers():
     """Webhooks, and objects with a finalizer of Trimtab's."""
     found = get("validatingwebhookconfigurations,mutatingwebhookconfigurations")["items"]
-    objects = get("trimtab,websites,databases,xdatabases", "--all-namespaces")["items"]
+    objects = get(
+        "trimtab,websites,databases,xdatabases,deployments,services,gateways,gatewayclasses",
+        "--all-namespaces",
+    )["items"]
     return [
         each["metadata"]["name"]
         for each in found + [each for each in objects if each["metadata"].get("finalizers")]
@@ -322,6 +325,23 @@ def test_a_template_makes_a_workload_that_can_be_idled_and_woken(cli):
     assert "NotFound" in kubectl("get", "deployment/sleepy", check=False)
 
 
+def test_a_build_reaches_a_rollout_whose_promotion_fails_no_request(node, cli):
+    delivery.start_registry(node)
+    delivery.from_a_build_to_a_promotion(cli)
+
+
+def test_buildah_builds_from_a_private_git_repository_and_a_failure_shows_its_log(cli):
+    delivery.build_from_git(cli)
+
+
+def test_a_rollout_keeps_serving_through_deleted_children_and_failed_revisions():
+    delivery.hurt_the_rollout()
+
+
+def test_a_request_reaches_a_backend_through_a_provisioned_gateway(cli):
+    edge.route_through_traefik(cli)
+
+
 def scrape(pod, token):
     service = pod["metadata"]["labels"]["app.kubernetes.io/component"]
     context = ssl.create_default_context(cafile=prometheus.TRUST)
@@ -476,7 +496,7 @@ def test_an_uninstall_leaves_no_webhook_or_finalizer_and_every_workload(load):
         }
 
     before = workloads()
-    assert {"trimtab-unique-hosts", "hello", "copy", "websites", "orders"} <= set(leftovers())
+    assert {"trimtab-unique-hosts", "hello", "copy", "websites", "orders", "site", "edge"} <= set(leftovers())
     load.hook_must_deny = False
     helm("uninstall", "--wait", "--timeout=4m")
     assert leftovers() == []

@@ -7,6 +7,7 @@ import time
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 WORK = pathlib.Path(os.environ["TRIMTAB_E2E"])
+DEBIAN = pathlib.Path(os.environ["TRIMTAB_DEBIAN"])
 DIST = WORK / "dist"
 LOGS = WORK / "logs"
 # Only a failing test waits this long.

@@ -134,6 +134,7 @@ disabled_plugins = ["io.containerd.internal.v1.opt"]
 [plugins."io.containerd.grpc.v1.cri"]
 restrict_oom_score_adj = true
 sandbox_image = "{pause_image}"
+registry = {{config_path = "{WORK}/registries"}}
 cni = {{bin_dir = "/usr/lib/cni", conf_dir = "{WORK}/cni"}}
 """)
         self.launch("containerd", "--config=containerd.toml")

@@ -2,17 +2,15 @@
 
 import os
 import re
-import subprocess
 
-from e2e import images
+from e2e import images, pages
 from e2e.machine import ROOT, run
 
 
 def script(language):
     """The page's shell blocks, less those for the other language."""
     other = {"python": "# Go\n", "go": "# Python\n"}[language]
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
-    return "".join(block for block in blocks if not block.startswith(other))
+    return "".join(block for block in pages.blocks("tutorial") if not block.startswith(other))
 
 
 def promised():
@@ -21,15 +19,7 @@ def promised():
 
 
 def follow(language, cli, folder):
-    env = os.environ | {"PATH": f"{cli.parent}:{os.environ['PATH']}"}
-    with (folder / "output").open("w+") as output:
-        done = subprocess.run(
-            ["bash", "-ec", script(language)], cwd=folder, env=env, stdout=output, stderr=output, check=False
-        )
-        output.seek(0)
-        text = output.read()
-    assert done.returncode == 0, text
-    return text
+    return pages.follow(script(language), cli, folder)
 
 
 def push(language, project, name):

@@ -47,7 +47,19 @@ def test_a_service_that_is_off_has_no_pod_and_no_right_but_keeps_its_crds(servic
 @pytest.mark.parametrize(
     ("name", "accounts"),
     [("claims", {"trimtab-claims", "trimtab-definitions"})]
-    + [(name, {f"trimtab-{name}"}) for name in ("idling", "namespace-defaults", "templates")],
+    + [
+        (name, {f"trimtab-{name}"})
+        for name in (
+            "builds",
+            "external-entities",
+            "gateways",
+            "idling",
+            "image-streams",
+            "namespace-defaults",
+            "rollouts",
+            "templates",
+        )
+    ],
 )
 def test_a_built_in_controller_that_is_off_has_no_account_and_no_right(name, accounts):
     everything, rest = render(), render("--set", f"orchestrator.controllers.{name}=false")

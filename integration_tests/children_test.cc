@@ -458,5 +458,32 @@ TEST_F(ChildrenTest, ADelegateWritesThemWithARoleInItsOwnNamespaceAlone) {
       Fails(absl::StatusCode::kPermissionDenied, "every ServiceAccount"));
 }
 
+TEST_F(ChildrenTest, AProtectedChildOutlastsItsDeletionUntilItIsLetGo) {
+  Operate(
+      "{children: [{apiVersion: v1, kind: ConfigMap}, {apiVersion: "
+      "rbac.authorization.k8s.io/v1, kind: ClusterRole}]}");
+  const auto want = [&](const std::string& value, const std::string& policy) {
+    Widget("w",
+           absl::StrCat("{children: [", Map("a", "{k: " + value + "}", policy),
+                        ", ", Map("b", "{}", "protect: true"), "]}"));
+  };
+  want("one", "protect: true");
+  ASSERT_EVENTUALLY(Ready("Widget/w"), ::testing::StartsWith("True"));
+  const std::string uid = Uid("ConfigMap/a");
+  Delete("ConfigMap/a");
+  want("two", "protect: true");
+  ASSERT_EVENTUALLY(Uid("ConfigMap/a") + Field("ConfigMap/a", "/data/k"),
+                    uid + "two");
+  ExpectRest();
+  want("two", "protect: true, update: UPDATE_RECREATE");
+  ASSERT_EVENTUALLY(Ready("Widget/w"),
+                    ::testing::HasSubstr("both protected and recreated"));
+  want("two", "");
+  ASSERT_EVENTUALLY(Uid("ConfigMap/a"),
+                    ::testing::Not(::testing::AnyOf(uid, "")));
+  Delete("Widget/w");
+  ASSERT_EVENTUALLY(Exists("Widget/w") || Exists("ConfigMap/b"), false);
+}
+
 }  // namespace
 }  // namespace trimtab::rig

@@ -40,8 +40,12 @@ def relocate(sources: dict[str, Path], cxx: Path, stage: Path) -> dict[str, Path
 
 
 def make_tarball(files: archives.Files, top: str) -> bytes:
-    """Adds what `trimtab sandbox up` reads, with the chart rendered so that it needs no Helm."""
-    examples = [*ROOT.glob("examples/website/*.yaml"), *ROOT.glob("examples/propagation/*.yaml")]
+    """Adds the profiles, and what `trimtab sandbox up` reads, with the chart rendered: it needs no Helm."""
+    examples = [
+        *ROOT.glob("examples/website/*.yaml"),
+        *ROOT.glob("examples/propagation/*.yaml"),
+        *ROOT.glob("profiles/*.yaml"),
+    ]
     chart = run("helm", "template", "trimtab", CHART, "--set=workloads=false", "--namespace=trimtab-system")
     whole = {
         **files,

@@ -34,9 +34,14 @@ orchestrator:
   resources: {requests: {cpu: 100m, memory: 128Mi}}
   # The built-in ones. One that is off has no account, no right and no watch.
   controllers:
+    builds: true
     claims: true
+    external-entities: true
+    gateways: true
     idling: true
+    image-streams: true
     namespace-defaults: true
+    rollouts: true
     templates: true
   args: []
 # Runs AdmissionHooks, and checks Trimtab's own kinds early.
@@ -79,7 +84,7 @@ monitoring:
   # For the ServiceMonitors and the PrometheusRule, so that your Prometheus selects them.
   labels: {}
 
-# Add Certificates and Propagations to Kubernetes' roles view, edit and admin.
+# Add the namespaced kinds to Kubernetes' roles view, edit and admin.
 aggregateRoles: true
 
 # If false, the chart has only CRDs, roles and the policy, for services that you run

@@ -32,11 +32,17 @@ absl::StatusOr<api::AbandonResponse> AbandonIn(
     return absl::InvalidArgumentError(
         "only a finalizer under trimtab.io/ can be abandoned");
   }
+  const bool all = !request.label_selector().empty();
+  if (all && request.finalizer() != kube::kProtectionFinalizer) {
+    return absl::InvalidArgumentError(
+        "a selector is only for the finalizer of protected children");
+  }
   if (!request.names().empty())
     ABSL_RETURN_IF_ERROR(CheckTerminating(cluster, request.namespace_(), stop));
   api::ListRequest list;
   *list.mutable_query()->mutable_kind() = request.kind();
   list.mutable_query()->set_namespace_(request.namespace_());
+  list.mutable_query()->set_label_selector(request.label_selector());
   list.mutable_query()->add_fields("/metadata/finalizers");
   list.mutable_query()->add_fields("/metadata/deletionTimestamp");
   api::AbandonResponse response;
@@ -49,10 +55,10 @@ absl::StatusOr<api::AbandonResponse> AbandonIn(
             absl::c_find(finalizers, json::Value(request.finalizer()));
         if (ours == finalizers.end()) return absl::OkStatus();
         const std::string_view name = json::StringAt(metadata, {"name"});
-        if (!absl::c_linear_search(request.names(), name) ||
-            json::StringAt(metadata, {"deletionTimestamp"}).empty()) {
-          response.add_held(kube::QualifiedName(
-              json::StringAt(metadata, {"namespace"}), name));
+        const std::string_view ns = json::StringAt(metadata, {"namespace"});
+        if (!all && (!absl::c_linear_search(request.names(), name) ||
+                     json::StringAt(metadata, {"deletionTimestamp"}).empty())) {
+          response.add_held(kube::QualifiedName(ns, name));
           return absl::OkStatus();
         }
         finalizers.erase(ours);
@@ -62,7 +68,7 @@ absl::StatusOr<api::AbandonResponse> AbandonIn(
         api::Write& write = *release.add_writes();
         write.set_verb(api::Write::VERB_MERGE_PATCH);
         *write.mutable_kind() = request.kind();
-        write.set_namespace_(request.namespace_());
+        write.set_namespace_(ns);
         write.set_name(name);
         write.set_body(json::Serialize(patch));
         write.mutable_preconditions()->set_resource_version(

@@ -1,5 +1,6 @@
 #include "libs/engine/desired.h"
 
+#include <algorithm>
 #include <map>
 
 #include "absl/status/status_macros.h"
@@ -62,6 +63,30 @@ void DropWhatIsNotTheReconcilers(const Parent& parent, DesiredChild& child) {
   }
 }
 
+absl::Status Protect(const Spec& spec, const Parent& parent,
+                     DesiredChild& child) {
+  if (IsProtected(child.object))
+    json::MergePatch(child.object, Unprotect(child.object));
+  if (!child.protect) return absl::OkStatus();
+  if (child.update == v1::Child::UPDATE_RECREATE)
+    return Invalid(child.id.ToString(),
+                   " cannot be both protected and recreated");
+  // The finalizer must be found, and the child go, with no right of its
+  // account.
+  if (child.retain || !parent.CanOwn(child.id.ns) ||
+      std::ranges::find(spec.children, child.kind) == spec.children.end()) {
+    return Invalid(child.id.ToString(),
+                   " can be protected only if it has an owner reference, and "
+                   "its kind is in the Controller's spec.children");
+  }
+  json::Array finalizers =
+      json::ArrayAt(child.object, {"metadata", "finalizers"});
+  finalizers.emplace_back(kube::kProtectionFinalizer);
+  json::Ensure(child.object, {"metadata", "finalizers"}) =
+      std::move(finalizers);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<DesiredChild> ReadChild(
     const Spec& spec, const Parent& parent, const v1::Child& source, int number,
     absl::FunctionRef<absl::StatusOr<KindFacts>(const Kind&)> describe) {
@@ -75,7 +100,8 @@ absl::StatusOr<DesiredChild> ReadChild(
       .update = source.update(),
       .retain = source.retain(),
       .irreplaceable = source.irreplaceable() || source.retain() ||
-                       source.update() == v1::Child::UPDATE_CREATE_ONLY};
+                       source.update() == v1::Child::UPDATE_CREATE_ONLY,
+      .protect = source.protect()};
   if (child.kind.api_version.empty() || child.kind.kind.empty() ||
       !kube::IsPathSegment(child.id.name)) {
     return Invalid("child ", number,
@@ -90,6 +116,7 @@ absl::StatusOr<DesiredChild> ReadChild(
   if (child.id == parent.id())
     return Invalid("the parent cannot be its own child");
   DropWhatIsNotTheReconcilers(parent, child);
+  ABSL_RETURN_IF_ERROR(Protect(spec, parent, child));
   if (const absl::Status status = EncodeStringData(child.object); !status.ok())
     return Invalid(status.message());
   json::MergePatch(json::Ensure(child.object, {"metadata"}),

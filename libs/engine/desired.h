@@ -28,6 +28,7 @@ struct DesiredChild {
   v1::Child::Update update = v1::Child::UPDATE_UNSPECIFIED;
   bool retain = false;
   bool irreplaceable = false;
+  bool protect = false;
   std::vector<size_t> after;  // Indices of other children.
 
   // Whether only our finalizer can make it go with the parent.

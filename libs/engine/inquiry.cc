@@ -166,7 +166,12 @@ absl::Status Inquiry::Delegate(const Parent& parent) {
                         Ask(parent, &Reconciler::Delegate));
   kube::ServiceAccount account{reply.account().namespace_(),
                                reply.account().name()};
-  const std::string_view home = parent.home();
+  // With a namespace to watch, the Controller's author may have rights only
+  // there.
+  const std::string_view home =
+      parts_.spec.foreign_delegates && parts_.spec.watch_namespace.empty()
+          ? ""
+          : parent.home();
   if (reply.has_account() &&
       (!kube::IsDnsLabel(account.ns) || !kube::IsDnsSubdomain(account.name) ||
        (!home.empty() && account.ns != home))) {

@@ -185,6 +185,22 @@ bool IsRetained(const json::Value& child) {
              child, {"metadata", "annotations", kRetainAnnotation}) == "true";
 }
 
+bool IsProtected(const json::Value& child) {
+  return absl::c_linear_search(json::ArrayAt(child, {"metadata", "finalizers"}),
+                               json::Value(kube::kProtectionFinalizer));
+}
+
+json::Value Unprotect(const json::Value& child) {
+  json::Array others;
+  for (const json::Value& each :
+       json::ArrayAt(child, {"metadata", "finalizers"})) {
+    if (each != kube::kProtectionFinalizer) others.push_back(each);
+  }
+  json::Value patch;
+  json::Ensure(patch, {"metadata", "finalizers"}) = std::move(others);
+  return patch;
+}
+
 bool IsDeleting(const json::Value& object) {
   return !json::StringAt(object, {"metadata", "deletionTimestamp"}).empty();
 }
@@ -198,6 +214,7 @@ Record Record::Of(const Spec& spec, const Parent& parent) {
   const json::Value stored = json::Parse(text).value_or(nullptr);
   if (json::StringAt(stored, {"name"}) != parent.id().name) return record;
   record.restored = json::StringAt(stored, {"uid"}) != parent.uid();
+  record.protects = json::BoolAt(stored, {"protects"});
   record.finalized = !record.restored && json::BoolAt(stored, {"finalized"});
   record.orphaning = !record.restored && json::BoolAt(stored, {"orphaning"});
   for (const json::Value& kind : json::ArrayAt(stored, {"kinds"})) {
@@ -227,6 +244,7 @@ json::Value Record::Serialize(const Parent& parent) const {
     stored["irreplaceable"] = WriteIds(parent, irreplaceable);
   if (!spared.empty()) stored["spared"] = WriteIds(parent, spared);
   if (!others.empty()) stored["others"] = WriteIds(parent, others);
+  if (protects) stored["protects"] = true;
   if (finalized) stored["finalized"] = true;
   if (orphaning) stored["orphaning"] = true;
   return json::Value(json::Serialize(stored));

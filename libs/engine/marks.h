@@ -89,6 +89,9 @@ bool IsChild(const Spec& spec, const Parent& parent, const json::Value& object);
 const json::Value& ControllerOf(const json::Value& object);
 
 bool IsRetained(const json::Value& child);
+bool IsProtected(const json::Value& child);
+// The merge patch that ends that.
+json::Value Unprotect(const json::Value& child);
 bool IsDeleting(const json::Value& object);
 
 // What must be known of a parent after a crash or a restore, and that its
@@ -120,6 +123,8 @@ struct Record {
   std::set<ObjectId> spared;
   // The other children, if the spec has all of them recorded.
   std::set<ObjectId> others;
+  // Some child may be protected.
+  bool protects = false;
   // Finalize has answered "done".
   bool finalized = false;
   // The parent was deleted with a request to keep its children.

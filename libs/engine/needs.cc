@@ -30,6 +30,7 @@ absl::StatusOr<Need> Need::Resolve(const Spec& spec, const Parent& parent,
     return invalid(absl::StrCat("has a bad ", selector.status().message()));
   need.selector = *std::move(selector);
   need.ns = asked.namespace_().empty() ? parent.home() : asked.namespace_();
+  if (need.ns == "*") need.ns.clear();
   ABSL_ASSIGN_OR_RETURN(const View* view, outlook.Related(need.kind, need.ns));
   if (!view->facts().namespaced) {
     need.ns.clear();

@@ -90,7 +90,9 @@ Step PlanChild(const Spec& spec, const Parent& parent,
                                  : "set the Controller's spec.adopt")};
   }
   if (keep && IsDeleting(*live)) return {};
-  if (IsDeleting(*live))
+  if (!keep && !child.protect && IsProtected(*live))
+    return {Action::kMend, Unprotect(*live)};
+  if (IsDeleting(*live) && !IsProtected(*live))
     return {.action = Action::kWait, .note = DescribeDeletion(*live)};
   if (json::Value patch = Mend(spec, parent, child, *live); !patch.is_null()) {
     return {Action::kMend, std::move(patch)};
@@ -153,7 +155,7 @@ std::vector<const json::Value*> PlanPrune(std::span<const DesiredChild> desired,
   std::vector<const json::Value*> unwanted;
   for (const auto& [id, child] : children) {
     if (!wanted.contains(json::StringAt(child, {"metadata", "uid"})) &&
-        !IsRetained(child) && !IsDeleting(child)) {
+        !IsRetained(child) && (!IsDeleting(child) || IsProtected(child))) {
       unwanted.push_back(&child);
     }
   }
@@ -185,6 +187,7 @@ Record PlanRecord(const Spec& spec, const Record& before,
   for (const DesiredChild& child : desired) wanted.insert(child.id);
   for (const auto& [id, child] : children) {
     keep(id, before.irreplaceable.contains(id));
+    record.protects |= IsProtected(child);
     if (wanted.contains(id)) continue;
     note(Kind::Of(child));
     if ((before.restored ? before.irreplaceable : before.spared).contains(id) &&
@@ -197,6 +200,7 @@ Record PlanRecord(const Spec& spec, const Record& before,
                          steps[i].action != Action::kWait;
     if (written || children.contains(child.id)) note(child.kind);
     if (written) keep(child.id, child.irreplaceable);
+    record.protects |= written && child.protect;
   }
   return record;
 }

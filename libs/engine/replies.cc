@@ -58,15 +58,37 @@ void RequeueAt(v1::ReconcileResponse& reply, absl::Time time, absl::Time now) {
     RequeueAfter(reply, std::min(time - now, absl::Hours(1)));
 }
 
-json::Value FindChild(const v1::ReconcileRequest& request,
-                      std::string_view kind, std::string_view ns,
-                      std::string_view name) {
+void KeepChild(v1::ReconcileResponse& reply, const json::Value& child) {
+  AddChild(reply,
+           Named(Kind::Of(child), json::StringAt(child, {"metadata", "name"})))
+      .set_update(v1::Child::UPDATE_KEEP);
+}
+
+json::Value Named(const Kind& kind, std::string_view name) {
+  json::Value object = kind.ToJson();
+  json::Ensure(object, {"metadata", "name"}) = name;
+  return object;
+}
+
+std::vector<json::Value> ChildrenOf(const v1::ReconcileRequest& request,
+                                    std::string_view kind,
+                                    std::string_view ns) {
+  std::vector<json::Value> children;
   for (const std::string& text : request.children()) {
     json::Value child = json::Parse(text).value_or(nullptr);
     if (json::StringAt(child, {"kind"}) == kind &&
-        json::StringAt(child, {"metadata", "namespace"}) == ns &&
-        json::StringAt(child, {"metadata", "name"}) == name)
-      return child;
+        json::StringAt(child, {"metadata", "namespace"}) == ns)
+      children.push_back(std::move(child));
+  }
+  return children;
+}
+
+json::Value FindChild(const v1::ReconcileRequest& request,
+                      std::string_view kind, std::string_view ns,
+                      std::string_view name) {
+  for (json::Value& child : ChildrenOf(request, kind, ns)) {
+    if (json::StringAt(child, {"metadata", "name"}) == name)
+      return std::move(child);
   }
   return nullptr;
 }
@@ -110,6 +132,14 @@ v1::Need MakeNeed(const Kind& kind, std::string_view ns, std::string_view name,
 json::Value FirstOf(const v1::Related& answer) {
   if (answer.objects().empty()) return nullptr;
   return json::Parse(answer.objects(0)).value_or(nullptr);
+}
+
+std::vector<json::Value> AllOf(const v1::Related& answer) {
+  std::vector<json::Value> objects;
+  objects.reserve(answer.objects_size());
+  for (const std::string& text : answer.objects())
+    objects.push_back(json::Parse(text).value_or(nullptr));
+  return objects;
 }
 
 void Annotate(google::protobuf::RepeatedPtrField<v1::Patch>& patches,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "libs/engine/desired.h"
 
@@ -25,6 +26,16 @@ v1::ReconcileResponse NotReady(std::string_view reason,
 void RequeueAfter(v1::ReconcileResponse& reply, absl::Duration delay);
 void RequeueAt(v1::ReconcileResponse& reply, absl::Time time, absl::Time now);
 
+// Asks for a child to stay as it is.
+void KeepChild(v1::ReconcileResponse& reply, const json::Value& child);
+
+// An object with nothing but its kind and name.
+json::Value Named(const Kind& kind, std::string_view name);
+
+// The request's children of that kind, in that namespace.
+std::vector<json::Value> ChildrenOf(const v1::ReconcileRequest& request,
+                                    std::string_view kind, std::string_view ns);
+
 // Null if the request has no such child. Anyone can label an object in their
 // own namespace as a child, so say in which it must be.
 json::Value FindChild(const v1::ReconcileRequest& request,
@@ -43,6 +54,8 @@ v1::Need MakeNeed(const Kind& kind, std::string_view ns, std::string_view name,
 
 // The first object of an answer; null if it has none.
 json::Value FirstOf(const v1::Related& answer);
+
+std::vector<json::Value> AllOf(const v1::Related& answer);
 
 v1::Reference ReferenceTo(const json::Value& object);
 

@@ -109,6 +109,7 @@ absl::StatusOr<Spec> Spec::FromController(const json::Value& controller) {
   spec.any_related_kind = json::BoolAt(source, {"anyRelatedKind"});
   spec.record_children = json::BoolAt(source, {"recordChildren"});
   spec.delegates = json::BoolAt(source, {"delegates"});
+  spec.foreign_delegates = json::BoolAt(source, {"foreignDelegates"});
   spec.account.ns = json::StringAt(source, {"serviceAccount", "namespace"});
   spec.account.name = json::StringAt(source, {"serviceAccount", "name"});
   // Without an account, it would run with the orchestrator's own rights.

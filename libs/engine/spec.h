@@ -106,6 +106,7 @@ struct Spec {
   std::vector<RelatedKind> related;
   bool any_related_kind = false;
   bool delegates = false;
+  bool foreign_delegates = false;
   kube::ServiceAccount account;  // Empty for the process's own identity.
   // For a Writer alone: the MemberCluster that it reaches. Empty for the hub.
   std::string member;

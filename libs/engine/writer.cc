@@ -142,6 +142,24 @@ absl::Status Writer::SendAll(std::span<const Order> orders) {
   return first;
 }
 
+absl::Status Writer::Unprotect(const std::string& ns,
+                               const std::string& selector) {
+  for (const Kind& kind : spec_.children) {
+    if (!leading_())
+      return absl::CancelledError("this replica no longer leads");
+    api::AbandonRequest request;
+    *request.mutable_kind() = cluster::MakeKind(kind.api_version, kind.kind);
+    request.set_namespace_(ns);
+    request.set_finalizer(kube::kProtectionFinalizer);
+    request.set_label_selector(selector);
+    const absl::Status status = cluster_.Abandon(request, stop_).status();
+    // A kind that is not served, or has no namespace, has none here.
+    if (!absl::IsFailedPrecondition(status) && !absl::IsInvalidArgument(status))
+      ABSL_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<json::Value> Writer::Read(const Kind& kind, const ObjectId& id,
                                          const kube::ServiceAccount& account) {
   api::GetRequest request;

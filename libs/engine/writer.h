@@ -54,6 +54,9 @@ class Writer {
   // The first error among them.
   absl::Status SendAll(std::span<const Order> orders);
 
+  // Has the gateway end the protection of the children that match.
+  absl::Status Unprotect(const std::string& ns, const std::string& selector);
+
   // From the API server itself. Null if there is no such object.
   absl::StatusOr<json::Value> Read(const Kind& kind, const ObjectId& id,
                                    const kube::ServiceAccount& account = {});

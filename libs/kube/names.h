@@ -7,6 +7,10 @@
 
 namespace trimtab::kube {
 
+// Holds a protected child. No Controller can have this name.
+inline constexpr char kProtectionFinalizer[] =
+    "trimtab.io/suite.wait-for-owner";
+
 // A namespace's name: RFC 1123, up to 63 characters.
 bool IsDnsLabel(std::string_view text);
 // Most objects' names: such labels joined by dots, up to 253 characters.

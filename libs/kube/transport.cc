@@ -30,18 +30,6 @@ std::string Part(CURLU* url, CURLUPart part) {
   return Adopt(text);
 }
 
-// libcurl's own default lies in the environment that it was built for.
-const std::string& SystemAuthorities() {
-  static const std::string file = []() -> std::string {
-    if (std::string chosen = os::Environment("SSL_CERT_FILE"); !chosen.empty())
-      return chosen;
-    constexpr char kRedHat[] = "/etc/pki/tls/certs/ca-bundle.crt";
-    return access(kRedHat, R_OK) == 0 ? kRedHat
-                                      : "/etc/ssl/certs/ca-certificates.crt";
-  }();
-  return file;
-}
-
 void SetPem(CURL* easy, CURLoption option, const std::string& pem) {
   if (pem.empty()) return;
   curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_NOCOPY};
@@ -124,6 +112,25 @@ struct Exchange::State {
   std::optional<absl::Status> result ABSL_GUARDED_BY(mutex);
 };
 
+// libcurl's own default lies in the environment that it was built for.
+const std::string& SystemAuthorities() {
+  static const std::string file = []() -> std::string {
+    if (std::string chosen = os::Environment("SSL_CERT_FILE"); !chosen.empty())
+      return chosen;
+    constexpr char kRedHat[] = "/etc/pki/tls/certs/ca-bundle.crt";
+    return access(kRedHat, R_OK) == 0 ? kRedHat
+                                      : "/etc/ssl/certs/ca-certificates.crt";
+  }();
+  return file;
+}
+
+std::string NoProxy() {
+  std::string hosts = os::Environment("NO_PROXY");
+  if (hosts.empty()) hosts = os::Environment("no_proxy");
+  // As in kubectl, the environment's proxy never applies to this machine.
+  return hosts == "*" ? hosts : hosts + ",localhost,127.0.0.0/8,::1";
+}
+
 std::string Escape(std::string_view text) {
   if (text.empty()) return "";
   return Adopt(
@@ -181,12 +188,7 @@ Transport::Transport(Config config)
     base_url_ = Part(url.get(), CURLUPART_URL);
     if (base_url_.ends_with('/')) base_url_.pop_back();
   }
-  // As in kubectl, the environment's proxy never applies to this machine.
-  if (config_.proxy_url.empty()) {
-    no_proxy_ = os::Environment("NO_PROXY");
-    if (no_proxy_.empty()) no_proxy_ = os::Environment("no_proxy");
-    if (no_proxy_ != "*") no_proxy_ += ",localhost,127.0.0.0/8,::1";
-  }
+  if (config_.proxy_url.empty()) no_proxy_ = NoProxy();
   multi_ = curl_multi_init();
   thread_ = std::jthread([this](const std::stop_token& stop) { Loop(stop); });
 }

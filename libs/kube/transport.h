@@ -36,6 +36,11 @@ struct Response {
 // Percent-encodes text for a path segment or a query's value.
 std::string Escape(std::string_view text);
 
+// The file with the machine's CA certificates.
+const std::string& SystemAuthorities();
+// The hosts that are not reached through the environment's proxy.
+std::string NoProxy();
+
 class Transport;
 
 // One request in flight. It must not outlive its Transport.

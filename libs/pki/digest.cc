@@ -8,12 +8,16 @@
 
 namespace trimtab::pki {
 
-std::string ShortDigest(std::string_view text) {
+std::string Sha256(std::string_view text) {
   // Fetched once: looking the algorithm up costs more than hashing an object.
   static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   unsigned char digest[EVP_MAX_MD_SIZE];
   CHECK(EVP_Digest(text.data(), text.size(), digest, nullptr, sha256, nullptr));
-  return absl::BytesToHexString({reinterpret_cast<const char*>(digest), 16});
+  return absl::BytesToHexString({reinterpret_cast<const char*>(digest), 32});
+}
+
+std::string ShortDigest(std::string_view text) {
+  return Sha256(text).substr(0, 32);
 }
 
 std::string ShortMac(std::string_view key, std::string_view text) {

@@ -5,7 +5,9 @@
 
 namespace trimtab::pki {
 
-// The first 128 bits of the SHA-256, in hexadecimal.
+// In hexadecimal.
+std::string Sha256(std::string_view text);
+// Its first 128 bits.
 std::string ShortDigest(std::string_view text);
 // The same of the HMAC.
 std::string ShortMac(std::string_view key, std::string_view text);

@@ -203,6 +203,10 @@ absl::StatusOr<std::vector<json::Value>> Process(const json::Value& source,
   return objects;
 }
 
+json::Value Substitute(const json::Value& value, const Values& values) {
+  return Substitution(values).Of(value);
+}
+
 Values Declared(const json::Value& source, Values values) {
   std::erase_if(values, [&](const auto& entry) {
     return std::ranges::none_of(

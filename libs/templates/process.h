@@ -23,6 +23,9 @@ absl::StatusOr<Values> Generate(const json::Value& source, const Values& given);
 absl::StatusOr<std::vector<json::Value>> Process(const json::Value& source,
                                                  const Values& given);
 
+// `value` with ${NAME} and ${{NAME}} filled in, in the same way.
+json::Value Substitute(const json::Value& value, const Values& values);
+
 // `values`, less those that the template does not declare.
 Values Declared(const json::Value& source, Values values);
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "libs/cluster/cluster.h"
 #include "libs/engine/controller.h"
 #include "libs/engine/reconciler.h"
@@ -24,6 +27,14 @@ struct Context {
             .mutual = true};
   }
 
+  // The start of the spec of `name`, which is a part of the built-in `owner`.
+  engine::Spec SpecOf(std::string_view owner, std::string_view name,
+                      engine::Kind parent) const {
+    return {.name = absl::StrCat("suite.", name),
+            .parent = std::move(parent),
+            .account = {suite_namespace, absl::StrCat("trimtab-", owner)}};
+  }
+
   cluster::Cluster& cluster;
   Roster& roster;
   std::function<bool()> leading;
@@ -43,5 +54,8 @@ class BuiltIn : public engine::Reconciler {
   virtual void Start(engine::Controller& /*self*/) {}
   virtual void Stop() {}
 };
+
+// The controllers that one name switches on. The first has that name.
+using Parts = std::vector<std::shared_ptr<BuiltIn>>;
 
 }  // namespace trimtab::orchestrator

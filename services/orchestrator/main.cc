@@ -16,7 +16,7 @@ void Collect(const Roster& roster, const kube::Election& election,
              serving::Samples& samples) {
   engine::CollectLeader(election.leading(), samples);
   for (const Roster::Entry& entry : roster.All()) {
-    if (entry.controller)
+    if (entry.controller && !entry.IsDormant())
       engine::CollectController(entry.name, *entry.controller, samples);
   }
 }

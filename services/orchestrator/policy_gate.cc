@@ -17,12 +17,15 @@ absl::Status PolicyGate::Name(const engine::Parent& parent,
     seen_ = true;
   }
   const json::Value& spec = json::At(parent.object(), {"spec"});
+  // In the order in which the policy looks.
+  const json::Value& anywhere = json::At(spec, {"serviceAccount"});
   v1::Account& account = *reply.mutable_account();
-  account.set_namespace_(
-      ns.empty() ? json::StringAt(spec, {"serviceAccount", "namespace"})
-                 : std::string_view(ns));
-  account.set_name(ns.empty() ? json::StringAt(spec, {"serviceAccount", "name"})
-                              : json::StringAt(spec, {"serviceAccountName"}));
+  account.set_namespace_(anywhere.is_null()
+                             ? std::string_view(ns)
+                             : json::StringAt(anywhere, {"namespace"}));
+  account.set_name(anywhere.is_null()
+                       ? json::StringAt(spec, {"serviceAccountName"})
+                       : json::StringAt(anywhere, {"name"}));
   return absl::OkStatus();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,9 +20,11 @@ class BuiltIns {
   ~BuiltIns();
 
  private:
-  explicit BuiltIns(Roster& roster) : roster_(roster) {}
+  BuiltIns(Roster& roster, std::set<std::string> names)
+      : roster_(roster), names_(std::move(names)) {}
 
   Roster& roster_;
+  std::set<std::string> names_;
   std::vector<std::shared_ptr<BuiltIn>> started_;
 };
 

@@ -38,6 +38,13 @@ v1::ControllerInfo Roster::Entry::Info() const {
   return info;
 }
 
+bool Roster::Entry::IsDormant() const {
+  return built_in && uid.empty() && controller != nullptr &&
+         controller->spec().parent.api_version != engine::kApiVersion &&
+         engine::ReasonOf(controller->report().health) ==
+             engine::Reason::kKindNotServed;
+}
+
 void Roster::Put(Entry entry) {
   // Afterwards `entry` is the old one, whose controller stops outside the lock.
   const absl::MutexLock lock(mutex_);

@@ -30,6 +30,9 @@ class Roster {
     bool braked = false;
 
     v1::ControllerInfo Info() const;
+    // Whether it is built in, for another project's kinds, and those are not
+    // installed. That is no fault.
+    bool IsDormant() const;
   };
 
   // Replaces the entry of that name. Its controller leads when the roster does.

@@ -255,7 +255,8 @@ absl::Status Serve(serving::Service& service, cluster::Cluster& cluster,
     absl::Status health;
     for (const Roster::Entry& entry : roster.All()) {
       // What runs for a user's object must not take the service out.
-      if (entry.built_in && entry.uid.empty() && entry.controller)
+      if (entry.built_in && entry.uid.empty() && entry.controller &&
+          !entry.IsDormant())
         health.Update(entry.controller->report().health);
     }
     return health;

@@ -135,3 +135,117 @@ properties:
     default: 20
     minimum: 0
 {{- end }}
+
+{{/* What follows trimtab.crd, up to the fields of the spec. Takes (list DESCRIPTION COLUMNS MAX_NAME_LENGTH), of which the last is optional. */}}
+{{- define "trimtab.root" -}}
+additionalPrinterColumns:
+  {{- range $name, $path := index . 1 }}
+  - {name: {{ $name }}, type: string, jsonPath: {{ $path | squote }}}
+  {{- end }}
+  {{- include "trimtab.columns" . | nindent 2 }}
+schema:
+  openAPIV3Schema:
+    description: {{ index . 0 | quote }}
+    type: object
+    required: [spec]
+    {{- if gt (len .) 2 }}
+    x-kubernetes-validations:
+      - rule: self.metadata.name.size() <= {{ index . 2 }} && self.metadata.name.matches('^[a-z][-a-z0-9]*$')
+        message: its name goes into those of other objects, so it has up to {{ index . 2 }} characters, starts with a letter, and has no dot
+    {{- end }}
+    properties:
+      apiVersion: {type: string}
+      kind: {type: string}
+      metadata: {type: object}
+{{- end }}
+
+{{/* A status with nothing but conditions. Takes nothing. */}}
+{{- define "trimtab.verdict" -}}
+description: Whether it can be used.
+type: object
+properties:
+  conditions: {{- include "trimtab.conditions" . | nindent 4 }}
+{{- end }}
+
+{{/* An object that Kubernetes checks where it is used. */}}
+{{- define "trimtab.free" -}}
+{description: {{ . | quote }}, type: object, x-kubernetes-preserve-unknown-fields: true}
+{{- end }}
+
+{{- define "trimtab.freeList" -}}
+{description: {{ . | quote }}, type: array, maxItems: 256, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+{{- end }}
+
+{{- define "trimtab.text" -}}
+{description: {{ . | quote }}, type: string, maxLength: 1024}
+{{- end }}
+
+{{/* Takes nothing. */}}
+{{- define "trimtab.serial" -}}
+{description: Counts the changes of what the annotation trimtab.io/state also holds., type: integer, format: int64}
+{{- end }}
+
+{{- define "trimtab.image" -}}
+description: {{ . | quote }}
+type: object
+required: [name]
+x-kubernetes-validations:
+  - rule: self.kind != 'ImageStreamTag' || self.name.matches('^[a-z0-9][-a-z0-9.]*(:[A-Za-z0-9_][-A-Za-z0-9_.]*)?$')
+    message: an ImageStreamTag is STREAM:TAG; for an image in a registry, set kind to DockerImage
+properties:
+  kind: {description: What the name is of., type: string, enum: [ImageStreamTag, DockerImage], default: ImageStreamTag}
+  name: {description: "STREAM:TAG, or an image.", type: string, minLength: 1, maxLength: 512}
+  namespace: {{- include "trimtab.label" "The stream's, if it is another. The account needs its rights on ImageStreams there." | nindent 4 }}
+{{- end }}
+
+{{/* What Builds and BuildConfigs share. Takes nothing. */}}
+{{- define "trimtab.recipe" -}}
+serviceAccountName: {{- include "trimtab.name" "Makes the Job, which also runs as it. You need the right to impersonate it." | nindent 2 }}
+profile: {{- include "trimtab.name" "The BuildProfile that names the builder." | nindent 2 }}
+source:
+  description: What to build. Later parts go on top of earlier ones.
+  type: object
+  properties:
+    git:
+      description: A repository.
+      type: object
+      required: [uri]
+      properties:
+        uri: {{ include "trimtab.text" "Where to fetch it from." }}
+        ref: {{ include "trimtab.text" "A branch, a tag or a commit; HEAD if unset." }}
+        secret: {{- include "trimtab.name" "A Secret with username and password, or ssh-privatekey and known_hosts." | nindent 10 }}
+    contextDir: {{ include "trimtab.text" "The folder in it to build." }}
+    configMap: {{- include "trimtab.name" "A ConfigMap of files." | nindent 6 }}
+    dockerfile: {description: The text of a Dockerfile., type: string, maxLength: 65536}
+from: {{- include "trimtab.image" "The base image, in place of the one that the source names." | nindent 2 }}
+pullSecret: {{- include "trimtab.name" "A Secret of the type kubernetes.io/dockerconfigjson, for base images." | nindent 2 }}
+output:
+  description: Where the image goes. Without it, nothing is pushed.
+  type: object
+  required: [to]
+  properties:
+    to: {{- include "trimtab.image" "An ImageStreamTag is pushed to its stream's outputRepository, and then gets the digest." | nindent 6 }}
+    pushSecret: {{- include "trimtab.name" "A Secret of the type kubernetes.io/dockerconfigjson." | nindent 6 }}
+env: {{ include "trimtab.freeList" "Variables for the builder, as in a container. The profile's own go first." }}
+resources: {{ include "trimtab.free" "As in a container, in place of the profile's." }}
+nodeSelector: {description: The profile's own labels go first., type: object, additionalProperties: {type: string}}
+completionDeadlineSeconds: {description: How long the Job may take., type: integer, format: int32, minimum: 1, default: 604800}
+runPolicy:
+  description: Serial waits for every earlier build. SerialLatestOnly also cancels those that have not started. Parallel waits only for serial ones.
+  type: string
+  enum: [Serial, SerialLatestOnly, Parallel]
+  default: Serial
+{{- end }}
+
+{{/* Takes nothing. */}}
+{{- define "trimtab.strategy" -}}
+description: How a new revision replaces the live one.
+type: object
+default: {}
+properties:
+  type: {description: Rolling and Recreate are a Deployment's. BlueGreen starts all new pods beside the old., type: string, enum: [Rolling, Recreate, BlueGreen], default: Rolling}
+  maxSurge: {description: For Rolling., x-kubernetes-int-or-string: true, default: 25%}
+  maxUnavailable: {description: For Rolling., x-kubernetes-int-or-string: true, default: 25%}
+  promotion: {description: For BlueGreen. Automatic promotes a preview once it is ready., type: string, enum: [Manual, Automatic], default: Manual}
+  scaleDownDelaySeconds: {description: For BlueGreen. How long the old pods stay after the switch., type: integer, format: int32, minimum: 0, default: 30}
+{{- end }}

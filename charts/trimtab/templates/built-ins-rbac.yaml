@@ -1,5 +1,14 @@
 {{- if .Values.orchestrator.enabled }}
-{{- range $name, $resource := dict "idling" "idledservices" "namespace-defaults" "namespacedefaults" "templates" "templateinstances" }}
+{{- $kinds := dict
+  "builds" (list "builds" "buildconfigs" "buildprofiles")
+  "external-entities" (list "externalentities" "externalapis")
+  "gateways" (list "gatewayconfigurations" "gatewayextensions")
+  "idling" (list "idledservices")
+  "image-streams" (list "imagestreams" "imageregistries")
+  "namespace-defaults" (list "namespacedefaults")
+  "rollouts" (list "rollouts")
+  "templates" (list "templateinstances") }}
+{{- range $name, $resources := $kinds }}
 {{- if index $.Values.orchestrator.controllers $name }}
 ---
 {{ include "trimtab.account" (list $ (print "trimtab-" $name) true) }}
@@ -11,18 +20,27 @@ metadata:
   name: trimtab-{{ $name }}
   labels: {{- include "trimtab.labels" $ | nindent 4 }}
 rules:
-  # Patch is for its finalizer and marks; the impersonation policy keeps it off the spec.
-  - {apiGroups: [trimtab.io], resources: [{{ $resource }}], verbs: [get, list, watch, patch]}
-  - {apiGroups: [trimtab.io], resources: [{{ $resource }}/status], verbs: [patch]}
+  {{- range $resources }}
+  # Patch is for its finalizer and marks; the impersonation policy keeps it off a spec that names an account.
+  - {apiGroups: [trimtab.io], resources: [{{ . }}], verbs: [get, list, watch{{ if not (has . (list "buildprofiles" "gatewayconfigurations" "imageregistries")) }}, patch{{ end }}]}
+  - {apiGroups: [trimtab.io], resources: [{{ . }}/status], verbs: [patch]}
+  {{- end }}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  {{- if ne $name "namespace-defaults" }}
-  # To tell that a namespace is taking the account along.
+  {{- if has $name (list "external-entities" "gateways" "idling" "image-streams" "templates") }}
+  # For their labels, or to tell that one is taking the account along.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   {{- end }}
   {{- if eq $name "idling" }}
   # To wake on NeedPods.
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [trimtab.io], resources: [idledservices], verbs: [delete]}
+  {{- else if eq $name "external-entities" }}
+  # A binding goes with either end.
+  - {apiGroups: [trimtab.io], resources: [externalentities], verbs: [delete]}
+  {{- else if eq $name "gateways" }}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, gatewayclasses], verbs: [get, list, watch, patch]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [gateways/status, gatewayclasses/status], verbs: [patch]}
+  - {apiGroups: [trimtab.io], resources: [imageregistries, rollouts], verbs: [list, watch]}
   {{- end }}
 {{- end }}
 {{- end }}

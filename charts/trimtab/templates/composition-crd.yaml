@@ -40,8 +40,8 @@ timeoutSeconds: {description: How long one call may take., type: integer, defaul
                     type: object
                     required: [step]
                     x-kubernetes-validations:
-                      - {rule: has(self.function) != has(self.reconciler), message: a step has either a function or a reconciler}
-                      - {rule: "!has(self.credentials) || has(self.function)", message: credentials are for a function; a reconciler asks for the Secret}
+                      - {rule: has(self.__function__) != has(self.reconciler), message: a step has either a function or a reconciler}
+                      - {rule: "!has(self.credentials) || has(self.__function__)", message: credentials are for a function; a reconciler asks for the Secret}
                     properties:
                       step: {description: "Its name, for messages.", type: string, minLength: 1, maxLength: 63}
                       function:

@@ -59,6 +59,9 @@
                 delegates:
                   description: Call Delegate for the account that reads and writes each parent's children. You need the right to impersonate every account, in watchNamespace or everywhere.
                   type: boolean
+                foreignDelegates:
+                  description: Let Delegate name an account outside the parent's namespace. It has no effect with watchNamespace.
+                  type: boolean
                 related:
                   description: The kinds that the reconciler may ask to see and patch.
                   type: array

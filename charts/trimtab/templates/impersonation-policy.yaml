@@ -15,7 +15,8 @@ spec:
       - apiGroups: [trimtab.io]
         apiVersions: ["*"]
         resources: [controllers, certificates, admissionhooks, compositions, propagations, clusterpropagations,
-                    idledservices, namespacedefaults, templateinstances]
+                    idledservices, namespacedefaults, templateinstances,
+                    imagestreams, builds, buildconfigs, rollouts, gatewayconfigurations, externalapis, externalentities]
         operations: [CREATE, UPDATE]
   matchConditions:
     - {name: names-an-account, expression: has(object.spec.serviceAccount) || has(object.spec.serviceAccountName)}
@@ -24,9 +25,22 @@ spec:
       expression: >-
         has(object.spec.serviceAccount) ? object.spec.serviceAccount :
         dyn({'namespace': string(object.metadata['namespace']), 'name': string(object.spec.serviceAccountName)})
+    # What a built-in controller remembers steers the account as much as the spec does.
+    - name: sameState
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:{{ .Release.Namespace }}:trimtab-') ||
+        (has(object.metadata.annotations) && 'trimtab.io/state' in object.metadata.annotations ?
+        object.metadata.annotations['trimtab.io/state'] : '') ==
+        (has(oldObject.metadata.annotations) && 'trimtab.io/state' in oldObject.metadata.annotations ?
+        oldObject.metadata.annotations['trimtab.io/state'] : '')
+    # A BuildConfig's account makes Builds, and a GatewayConfiguration's makes Rollouts.
+    - name: namesItself
+      expression: >-
+        request.resource.resource in ['builds', 'rollouts'] &&
+        request.userInfo.username == 'system:serviceaccount:' + variables.account['namespace'] + ':' + variables.account.name
   validations:
     - expression: >-
-        (oldObject != null && object.spec == oldObject.spec) ||
+        (oldObject != null && object.spec == oldObject.spec && variables.sameState) || variables.namesItself ||
         authorizer.group('').resource('serviceaccounts')
         .namespace(variables.account['namespace']).name(variables.account.name)
         .check('impersonate').allowed()

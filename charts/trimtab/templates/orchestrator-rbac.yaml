@@ -15,11 +15,13 @@ rules:
   - {apiGroups: [trimtab.io], resources: [controllers/status], verbs: [patch]}
   # For the dry run that shows that policy to be in force.
   - apiGroups: [trimtab.io]
-    resources: [controllers, compositions, idledservices, namespacedefaults, templateinstances]
+    resources: [controllers, compositions, idledservices, namespacedefaults, templateinstances,
+                imagestreams, builds, buildconfigs, rollouts, gatewayconfigurations, externalapis, externalentities]
     resourceNames: [trimtab-policy-probe]
     verbs: [create, patch]
   # To let a namespace go that took a controller's rights with it.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  # For that, and to end the protection of a deleted parent's children.
   - {apiGroups: [trimtab.io], resources: [finalizers], verbs: [abandon]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
 ---

@@ -404,7 +404,8 @@ type Need struct {
 	ApiVersion string `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
 	Kind       string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Empty for the parent's namespace or, if it has none, for all of the
-	// Controller's `spec.allowedNamespaces`. Any other must be among those.
+	// Controller's `spec.allowedNamespaces`; "*" for all of those in any case. Any
+	// other must be among them.
 	Namespace string `protobuf:"bytes,3,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Empty for any name.
 	Name string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
@@ -548,6 +549,10 @@ type Child struct {
 	// cloud database. A parent that is restored from a backup waits for it, as it
 	// does for one that is create-only or retained.
 	Irreplaceable bool `protobuf:"varint,5,opt,name=irreplaceable,proto3" json:"irreplaceable,omitempty"`
+	// If someone deletes it, it stays, by a finalizer, and is still updated. It
+	// goes once a reply prunes it or no longer says this, or with the parent. Its
+	// kind must be in `spec.children`, and it must have an owner reference.
+	Protect       bool `protobuf:"varint,6,opt,name=protect,proto3" json:"protect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -613,6 +618,13 @@ func (x *Child) GetAfter() []*Reference {
 func (x *Child) GetIrreplaceable() bool {
 	if x != nil {
 		return x.Irreplaceable
+	}
+	return false
+}
+
+func (x *Child) GetProtect() bool {
+	if x != nil {
+		return x.Protect
 	}
 	return false
 }
@@ -1136,7 +1148,8 @@ func (x *DelegateRequest) GetRelated() []*Related {
 // that account, with a ValidatingAdmissionPolicy for instance.
 type DelegateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// In the parent's namespace, if it has one. Unset if there is none yet.
+	// In the parent's namespace, if it has one, unless the Controller sets
+	// `spec.foreignDelegates`. Unset if there is none yet.
 	Account *Account `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
 	// As in ReconcileResponse.
 	Needs         []*Need `protobuf:"bytes,2,rep,name=needs,proto3" json:"needs,omitempty"`
@@ -1282,13 +1295,14 @@ const file_trimtab_orchestrator_v1_reconciler_proto_rawDesc = "" +
 	"\x0elabel_selector\x18\x05 \x01(\tR\rlabelSelector\"V\n" +
 	"\aRelated\x121\n" +
 	"\x04need\x18\x01 \x01(\v2\x1d.trimtab.orchestrator.v1.NeedR\x04need\x12\x18\n" +
-	"\aobjects\x18\x02 \x03(\tR\aobjects\"\xb6\x02\n" +
+	"\aobjects\x18\x02 \x03(\tR\aobjects\"\xd0\x02\n" +
 	"\x05Child\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12=\n" +
 	"\x06update\x18\x02 \x01(\x0e2%.trimtab.orchestrator.v1.Child.UpdateR\x06update\x12\x16\n" +
 	"\x06retain\x18\x03 \x01(\bR\x06retain\x128\n" +
 	"\x05after\x18\x04 \x03(\v2\".trimtab.orchestrator.v1.ReferenceR\x05after\x12$\n" +
-	"\rirreplaceable\x18\x05 \x01(\bR\rirreplaceable\"^\n" +
+	"\rirreplaceable\x18\x05 \x01(\bR\rirreplaceable\x12\x18\n" +
+	"\aprotect\x18\x06 \x01(\bR\aprotect\"^\n" +
 	"\x06Update\x12\x16\n" +
 	"\x12UPDATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12UPDATE_CREATE_ONLY\x10\x01\x12\x13\n" +

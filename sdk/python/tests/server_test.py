@@ -130,7 +130,9 @@ def test_delegate_names_an_account_or_none(start):
 def test_a_step_sees_its_input_and_what_earlier_steps_want(start):
     address = start(
         lambda request: Desired(
-            [Child(request.desired[0], irreplaceable=True)], status=request.input, provisional=True
+            [Child(request.desired[0], irreplaceable=True, protect=True)],
+            status=request.input,
+            provisional=True,
         )
     )
 
@@ -138,6 +140,7 @@ def test_a_step_sees_its_input_and_what_earlier_steps_want(start):
 
     assert json.loads(reply.status) == {"size": 3}
     assert (reply.provisional, reply.children[0].irreplaceable) == (True, True)
+    assert reply.children[0].protect
 
 
 def test_a_missing_finalizer_is_not_done(start):

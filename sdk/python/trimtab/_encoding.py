@@ -98,6 +98,7 @@ def _children(children: Sequence[Object | Child], namespace: str) -> list[pb.Chi
             update=_update(child),
             retain=child.retain,
             irreplaceable=child.irreplaceable,
+            protect=child.protect,
         )
         for other in map(as_child, checked_list(child.after, "after", dict, Child)):
             role = f"what {identity} comes after"

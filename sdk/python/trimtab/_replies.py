@@ -18,6 +18,7 @@ class Child:
         keep: Neither write nor prune it in this pass. `object` needs only apiVersion, kind and name.
         retain: Never delete it: neither by pruning, nor with the parent.
         irreplaceable: A parent that is restored from a backup waits for it, and does not make it anew.
+        protect: If someone deletes it, it stays until it is pruned or the parent goes.
         after: Write it only while these other children of the reply are ready.
     """
 
@@ -28,6 +29,7 @@ class Child:
     keep: bool = False
     retain: bool = False
     irreplaceable: bool = False
+    protect: bool = False
     after: Sequence["Object | Child"] = ()
 
     def __post_init__(self) -> None:

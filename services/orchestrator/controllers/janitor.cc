@@ -91,6 +91,10 @@ absl::Status Janitor::Sweep(const engine::Controller& controller,
   if (keys.empty()) return absl::OkStatus();
   keys.resize(std::min(keys.size(), kMaxNoted));
   ABSL_RETURN_IF_ERROR(Note(spec, keys, stop));
+  // Their protected children would hold the namespace too.
+  engine::Writer writer(context_.cluster, spec, context_.leading, stop);
+  ABSL_RETURN_IF_ERROR(writer.Unprotect(
+      ns, absl::StrCat(engine::kControllerLabel, "=", spec.name)));
   api::AbandonRequest request = RequestFor(spec, ns);
   for (const std::string& key : keys)
     request.add_names(key.substr(ns.size() + 1));

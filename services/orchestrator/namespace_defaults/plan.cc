@@ -24,12 +24,6 @@ Kind Accounts() { return {"v1", "ServiceAccount"}; }
 Kind Bindings() { return {"rbac.authorization.k8s.io/v1", "RoleBinding"}; }
 Kind Secrets() { return {"v1", "Secret"}; }
 
-json::Value Named(const Kind& kind, std::string_view name) {
-  json::Value object = kind.ToJson();
-  json::Ensure(object, {"metadata", "name"}) = name;
-  return object;
-}
-
 ByName Index(const google::protobuf::RepeatedPtrField<std::string>& texts,
              const Kind& kind, std::string_view ns) {
   ByName objects;

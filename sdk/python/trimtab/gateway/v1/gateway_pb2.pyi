@@ -280,16 +280,18 @@ class DescribeResponse(_message.Message):
     def __init__(self, resource: _Optional[str] = ..., namespaced: _Optional[bool] = ..., subresources: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AbandonRequest(_message.Message):
-    __slots__ = ("kind", "namespace", "finalizer", "names")
+    __slots__ = ("kind", "namespace", "finalizer", "names", "label_selector")
     KIND_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     FINALIZER_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
+    LABEL_SELECTOR_FIELD_NUMBER: _ClassVar[int]
     kind: Kind
     namespace: str
     finalizer: str
     names: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[Kind, _Mapping]] = ..., namespace: _Optional[str] = ..., finalizer: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+    label_selector: str
+    def __init__(self, kind: _Optional[_Union[Kind, _Mapping]] = ..., namespace: _Optional[str] = ..., finalizer: _Optional[str] = ..., names: _Optional[_Iterable[str]] = ..., label_selector: _Optional[str] = ...) -> None: ...
 
 class AbandonResponse(_message.Message):
     __slots__ = ("held",)

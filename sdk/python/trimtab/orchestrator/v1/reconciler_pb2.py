@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(trimtab/orchestrator/v1/reconciler.proto\x12\x17trimtab.orchestrator.v1\"\xe0\x01\n\x10ReconcileRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x10\n\x08\x63hildren\x18\x03 \x03(\t\x12\x31\n\x07related\x18\x04 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x32\n\x08\x64\x65legate\x18\x06 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12\r\n\x05input\x18\x07 \x01(\t\x12\x0f\n\x07\x64\x65sired\x18\x08 \x03(\t\"\xa0\x03\n\x11ReconcileResponse\x12\x30\n\x08\x63hildren\x18\x01 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Child\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\x36\n\nconditions\x18\x04 \x03(\x0b\x32\".trimtab.orchestrator.v1.Condition\x12.\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Event\x12\x1d\n\x15requeue_after_seconds\x18\x06 \x01(\x01\x12,\n\x05needs\x18\x07 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12/\n\x07patches\x18\x08 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Patch\x12\x0f\n\x07pending\x18\t \x01(\x08\x12\x13\n\x0bprovisional\x18\n \x01(\x08\x12\x14\n\x0creads_status\x18\x0b \x01(\x08\x12\x15\n\rdelete_parent\x18\x0c \x01(\x08\"b\n\x04Need\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x16\n\x0elabel_selector\x18\x05 \x01(\t\"G\n\x07Related\x12+\n\x04need\x18\x01 \x01(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12\x0f\n\x07objects\x18\x02 \x03(\t\"\x88\x02\n\x05\x43hild\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x35\n\x06update\x18\x02 \x01(\x0e\x32%.trimtab.orchestrator.v1.Child.Update\x12\x0e\n\x06retain\x18\x03 \x01(\x08\x12\x31\n\x05\x61\x66ter\x18\x04 \x03(\x0b\x32\".trimtab.orchestrator.v1.Reference\x12\x15\n\rirreplaceable\x18\x05 \x01(\x08\"^\n\x06Update\x12\x16\n\x12UPDATE_UNSPECIFIED\x10\x00\x12\x16\n\x12UPDATE_CREATE_ONLY\x10\x01\x12\x13\n\x0fUPDATE_RECREATE\x10\x02\x12\x0f\n\x0bUPDATE_KEEP\x10\x03\"O\n\tReference\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\"e\n\x05Patch\x12\x32\n\x06target\x18\x01 \x01(\x0b\x32\".trimtab.orchestrator.v1.Reference\x12\x13\n\x0bmerge_patch\x18\x02 \x01(\t\x12\x13\n\x0bsubresource\x18\x03 \x01(\t\"\xba\x01\n\tCondition\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x39\n\x06status\x18\x02 \x01(\x0e\x32).trimtab.orchestrator.v1.Condition.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\"C\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTATUS_TRUE\x10\x01\x12\x10\n\x0cSTATUS_FALSE\x10\x02\"9\n\x05\x45vent\x12\x0f\n\x07warning\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"\xce\x01\n\x0f\x46inalizeRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x10\n\x08\x63hildren\x18\x03 \x03(\t\x12\x31\n\x07related\x18\x04 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x32\n\x08\x64\x65legate\x18\x06 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12\r\n\x05input\x18\x07 \x01(\t\"\xc0\x01\n\x10\x46inalizeResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x1d\n\x15requeue_after_seconds\x18\x03 \x01(\x01\x12,\n\x05needs\x18\x04 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12/\n\x07patches\x18\x05 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Patch\x12\x0f\n\x07pending\x18\x06 \x01(\x08\"h\n\x0f\x44\x65legateRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x31\n\x07related\x18\x03 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\"s\n\x10\x44\x65legateResponse\x12\x31\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12,\n\x05needs\x18\x02 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\"*\n\x07\x41\x63\x63ount\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t2\xb2\x02\n\nReconciler\x12\x62\n\tReconcile\x12).trimtab.orchestrator.v1.ReconcileRequest\x1a*.trimtab.orchestrator.v1.ReconcileResponse\x12_\n\x08\x46inalize\x12(.trimtab.orchestrator.v1.FinalizeRequest\x1a).trimtab.orchestrator.v1.FinalizeResponse\x12_\n\x08\x44\x65legate\x12(.trimtab.orchestrator.v1.DelegateRequest\x1a).trimtab.orchestrator.v1.DelegateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(trimtab/orchestrator/v1/reconciler.proto\x12\x17trimtab.orchestrator.v1\"\xe0\x01\n\x10ReconcileRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x10\n\x08\x63hildren\x18\x03 \x03(\t\x12\x31\n\x07related\x18\x04 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x32\n\x08\x64\x65legate\x18\x06 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12\r\n\x05input\x18\x07 \x01(\t\x12\x0f\n\x07\x64\x65sired\x18\x08 \x03(\t\"\xa0\x03\n\x11ReconcileResponse\x12\x30\n\x08\x63hildren\x18\x01 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Child\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\x36\n\nconditions\x18\x04 \x03(\x0b\x32\".trimtab.orchestrator.v1.Condition\x12.\n\x06\x65vents\x18\x05 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Event\x12\x1d\n\x15requeue_after_seconds\x18\x06 \x01(\x01\x12,\n\x05needs\x18\x07 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12/\n\x07patches\x18\x08 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Patch\x12\x0f\n\x07pending\x18\t \x01(\x08\x12\x13\n\x0bprovisional\x18\n \x01(\x08\x12\x14\n\x0creads_status\x18\x0b \x01(\x08\x12\x15\n\rdelete_parent\x18\x0c \x01(\x08\"b\n\x04Need\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x16\n\x0elabel_selector\x18\x05 \x01(\t\"G\n\x07Related\x12+\n\x04need\x18\x01 \x01(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12\x0f\n\x07objects\x18\x02 \x03(\t\"\x99\x02\n\x05\x43hild\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x35\n\x06update\x18\x02 \x01(\x0e\x32%.trimtab.orchestrator.v1.Child.Update\x12\x0e\n\x06retain\x18\x03 \x01(\x08\x12\x31\n\x05\x61\x66ter\x18\x04 \x03(\x0b\x32\".trimtab.orchestrator.v1.Reference\x12\x15\n\rirreplaceable\x18\x05 \x01(\x08\x12\x0f\n\x07protect\x18\x06 \x01(\x08\"^\n\x06Update\x12\x16\n\x12UPDATE_UNSPECIFIED\x10\x00\x12\x16\n\x12UPDATE_CREATE_ONLY\x10\x01\x12\x13\n\x0fUPDATE_RECREATE\x10\x02\x12\x0f\n\x0bUPDATE_KEEP\x10\x03\"O\n\tReference\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\"e\n\x05Patch\x12\x32\n\x06target\x18\x01 \x01(\x0b\x32\".trimtab.orchestrator.v1.Reference\x12\x13\n\x0bmerge_patch\x18\x02 \x01(\t\x12\x13\n\x0bsubresource\x18\x03 \x01(\t\"\xba\x01\n\tCondition\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x39\n\x06status\x18\x02 \x01(\x0e\x32).trimtab.orchestrator.v1.Condition.Status\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t\"C\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTATUS_TRUE\x10\x01\x12\x10\n\x0cSTATUS_FALSE\x10\x02\"9\n\x05\x45vent\x12\x0f\n\x07warning\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"\xce\x01\n\x0f\x46inalizeRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x10\n\x08\x63hildren\x18\x03 \x03(\t\x12\x31\n\x07related\x18\x04 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\x12\x0f\n\x07\x64ry_run\x18\x05 \x01(\x08\x12\x32\n\x08\x64\x65legate\x18\x06 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12\r\n\x05input\x18\x07 \x01(\t\"\xc0\x01\n\x10\x46inalizeResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x1d\n\x15requeue_after_seconds\x18\x03 \x01(\x01\x12,\n\x05needs\x18\x04 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\x12/\n\x07patches\x18\x05 \x03(\x0b\x32\x1e.trimtab.orchestrator.v1.Patch\x12\x0f\n\x07pending\x18\x06 \x01(\x08\"h\n\x0f\x44\x65legateRequest\x12\x12\n\ncontroller\x18\x01 \x01(\t\x12\x0e\n\x06parent\x18\x02 \x01(\t\x12\x31\n\x07related\x18\x03 \x03(\x0b\x32 .trimtab.orchestrator.v1.Related\"s\n\x10\x44\x65legateResponse\x12\x31\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32 .trimtab.orchestrator.v1.Account\x12,\n\x05needs\x18\x02 \x03(\x0b\x32\x1d.trimtab.orchestrator.v1.Need\"*\n\x07\x41\x63\x63ount\x12\x11\n\tnamespace\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t2\xb2\x02\n\nReconciler\x12\x62\n\tReconcile\x12).trimtab.orchestrator.v1.ReconcileRequest\x1a*.trimtab.orchestrator.v1.ReconcileResponse\x12_\n\x08\x46inalize\x12(.trimtab.orchestrator.v1.FinalizeRequest\x1a).trimtab.orchestrator.v1.FinalizeResponse\x12_\n\x08\x44\x65legate\x12(.trimtab.orchestrator.v1.DelegateRequest\x1a).trimtab.orchestrator.v1.DelegateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,29 +40,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RELATED']._serialized_start=815
   _globals['_RELATED']._serialized_end=886
   _globals['_CHILD']._serialized_start=889
-  _globals['_CHILD']._serialized_end=1153
-  _globals['_CHILD_UPDATE']._serialized_start=1059
-  _globals['_CHILD_UPDATE']._serialized_end=1153
-  _globals['_REFERENCE']._serialized_start=1155
-  _globals['_REFERENCE']._serialized_end=1234
-  _globals['_PATCH']._serialized_start=1236
-  _globals['_PATCH']._serialized_end=1337
-  _globals['_CONDITION']._serialized_start=1340
-  _globals['_CONDITION']._serialized_end=1526
-  _globals['_CONDITION_STATUS']._serialized_start=1459
-  _globals['_CONDITION_STATUS']._serialized_end=1526
-  _globals['_EVENT']._serialized_start=1528
-  _globals['_EVENT']._serialized_end=1585
-  _globals['_FINALIZEREQUEST']._serialized_start=1588
-  _globals['_FINALIZEREQUEST']._serialized_end=1794
-  _globals['_FINALIZERESPONSE']._serialized_start=1797
-  _globals['_FINALIZERESPONSE']._serialized_end=1989
-  _globals['_DELEGATEREQUEST']._serialized_start=1991
-  _globals['_DELEGATEREQUEST']._serialized_end=2095
-  _globals['_DELEGATERESPONSE']._serialized_start=2097
-  _globals['_DELEGATERESPONSE']._serialized_end=2212
-  _globals['_ACCOUNT']._serialized_start=2214
-  _globals['_ACCOUNT']._serialized_end=2256
-  _globals['_RECONCILER']._serialized_start=2259
-  _globals['_RECONCILER']._serialized_end=2565
+  _globals['_CHILD']._serialized_end=1170
+  _globals['_CHILD_UPDATE']._serialized_start=1076
+  _globals['_CHILD_UPDATE']._serialized_end=1170
+  _globals['_REFERENCE']._serialized_start=1172
+  _globals['_REFERENCE']._serialized_end=1251
+  _globals['_PATCH']._serialized_start=1253
+  _globals['_PATCH']._serialized_end=1354
+  _globals['_CONDITION']._serialized_start=1357
+  _globals['_CONDITION']._serialized_end=1543
+  _globals['_CONDITION_STATUS']._serialized_start=1476
+  _globals['_CONDITION_STATUS']._serialized_end=1543
+  _globals['_EVENT']._serialized_start=1545
+  _globals['_EVENT']._serialized_end=1602
+  _globals['_FINALIZEREQUEST']._serialized_start=1605
+  _globals['_FINALIZEREQUEST']._serialized_end=1811
+  _globals['_FINALIZERESPONSE']._serialized_start=1814
+  _globals['_FINALIZERESPONSE']._serialized_end=2006
+  _globals['_DELEGATEREQUEST']._serialized_start=2008
+  _globals['_DELEGATEREQUEST']._serialized_end=2112
+  _globals['_DELEGATERESPONSE']._serialized_start=2114
+  _globals['_DELEGATERESPONSE']._serialized_end=2229
+  _globals['_ACCOUNT']._serialized_start=2231
+  _globals['_ACCOUNT']._serialized_end=2273
+  _globals['_RECONCILER']._serialized_start=2276
+  _globals['_RECONCILER']._serialized_end=2582
 # @@protoc_insertion_point(module_scope)

@@ -78,7 +78,7 @@ class Related(_message.Message):
     def __init__(self, need: _Optional[_Union[Need, _Mapping]] = ..., objects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Child(_message.Message):
-    __slots__ = ("object", "update", "retain", "after", "irreplaceable")
+    __slots__ = ("object", "update", "retain", "after", "irreplaceable", "protect")
     class Update(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         UPDATE_UNSPECIFIED: _ClassVar[Child.Update]
@@ -94,12 +94,14 @@ class Child(_message.Message):
     RETAIN_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
     IRREPLACEABLE_FIELD_NUMBER: _ClassVar[int]
+    PROTECT_FIELD_NUMBER: _ClassVar[int]
     object: str
     update: Child.Update
     retain: bool
     after: _containers.RepeatedCompositeFieldContainer[Reference]
     irreplaceable: bool
-    def __init__(self, object: _Optional[str] = ..., update: _Optional[_Union[Child.Update, str]] = ..., retain: _Optional[bool] = ..., after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., irreplaceable: _Optional[bool] = ...) -> None: ...
+    protect: bool
+    def __init__(self, object: _Optional[str] = ..., update: _Optional[_Union[Child.Update, str]] = ..., retain: _Optional[bool] = ..., after: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., irreplaceable: _Optional[bool] = ..., protect: _Optional[bool] = ...) -> None: ...
 
 class Reference(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name")
