@@ -61,7 +61,9 @@ def _broker():
     }
     epmd = start("epmd", erlang / "bin/epmd")
     with (LOGS / "rabbitmq.log").open("w") as log:
-        process = subprocess.Popen([server], env=env, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            [server], cwd=home, env=env, stdout=log, stderr=log, start_new_session=True
+        )
     try:
         eventually(lambda: process.poll() is not None or call("GET", "/api/whoami")[0] == 200)
         assert process.poll() is None

@@ -161,11 +161,21 @@ def serve(
             threads=threads,
             give_up=lambda: not received.empty(),
         ):
-            _log.info("stopping on %s", signal.Signals(received.get()).name)
+            _log.info("stopping on %s", _await_signal(received))
     except InterruptedError:
-        _log.info("stopping on %s", signal.Signals(received.get()).name)
+        _log.info("stopping on %s", _await_signal(received))
     except (TlsError, OSError) as error:
         raise SystemExit(f"trimtab: {error}") from None
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _await_signal(received: queue.SimpleQueue[int]) -> str:
+    """Returns its name."""
+    # One that lands on another thread, or just before the wait, is handled only when this one wakes.
+    while True:
+        try:
+            return signal.Signals(received.get(timeout=0.2)).name
+        except queue.Empty:
+            continue
