@@ -349,8 +349,12 @@ TEST_F(EntityKillsTest, NorDoesOneBeforeOrAfterEveryCall) {
         StartService({"orchestrator"});
       };
       ASSERT_NO_FATAL_FAILURE(Lifetime(Dead, revive, at_once));
-      Server(Yaml("{options: {}}"));
-      if (revived) continue;
+      // The fatal call may be a repeat that came after the entities had gone.
+      if (std::ssize(json::ArrayAt(Server(Yaml("{options: {}}")), {"log"})) >=
+          nth) {
+        ASSERT_EVENTUALLY((revive(), revived), true);
+        continue;
+      }
       EXPECT_GT(nth, 6);
       break;
     }
