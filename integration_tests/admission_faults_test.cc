@@ -97,43 +97,6 @@ class AdmissionFaultTest : public AdmissionFixture {
   std::atomic<int> requests_ = 0;
 };
 
-TEST_F(AdmissionFaultTest, AHookComesAndGoesThroughAKillAtAnyWrite) {
-  const ScriptedHandler handler(name_, Stamp);
-  Tap tap;
-  const auto restart = [&] {
-    KillLeader("admission");
-    StartService({.service = "admission", .gateway = tap.address()});
-  };
-  const absl::Cleanup restore = [] { StartService({"admission"}); };
-  const auto stamped = [&] {
-    return json::At(Submit("ConfigMap/a", "", true).value_or(nullptr),
-                    {"metadata", "labels", "stamp"})
-        .is_string();
-  };
-  restart();
-  int kills = 0;
-  for (bool revived = true; revived; ++kills) {
-    SCOPED_TRACE(kills);
-    tap.KillAt("admission", 1 + (kills / 2), kills % 2 == 1);
-    revived = false;
-    const auto revive = [&] {
-      if (tap.killed() && !std::exchange(revived, true)) restart();
-    };
-    ASSERT_OK(TryApply(MakeHook(name_, "{type: Mutating}")));
-    ASSERT_EVENTUALLY(
-        (revive(), Ready("AdmissionHook/$N").starts_with("True") && stamped()),
-        true);
-    Delete("AdmissionHook/$N");
-    ASSERT_EVENTUALLY(
-        (revive(), Exists("AdmissionHook/$N") ||
-                       Exists("MutatingWebhookConfiguration/trimtab-$N")),
-        false);
-    tap.Disarm();
-    revive();
-  }
-  EXPECT_GT(kills, 6);
-}
-
 TEST_F(AdmissionFaultTest,
        AStrangerLearnsNothingAndABadReviewIsRefusedClearly) {
   const ScriptedHandler handler(name_,
@@ -386,6 +349,44 @@ TEST_F(AdmissionFaultTest,
   Delete("AdmissionHook/unique-hosts");
   TheFolder().Stop("second");
   StartService({"admission"});
+}
+
+// After the rotation, which would wait for each replica that this kills.
+TEST_F(AdmissionFaultTest, AHookComesAndGoesThroughAKillAtAnyWrite) {
+  const ScriptedHandler handler(name_, Stamp);
+  Tap tap;
+  const auto restart = [&] {
+    KillLeader("admission");
+    StartService({.service = "admission", .gateway = tap.address()});
+  };
+  const absl::Cleanup restore = [] { StartService({"admission"}); };
+  const auto stamped = [&] {
+    return json::At(Submit("ConfigMap/a", "", true).value_or(nullptr),
+                    {"metadata", "labels", "stamp"})
+        .is_string();
+  };
+  restart();
+  int kills = 0;
+  for (bool revived = true; revived; ++kills) {
+    SCOPED_TRACE(kills);
+    tap.KillAt("admission", 1 + (kills / 2), kills % 2 == 1);
+    revived = false;
+    const auto revive = [&] {
+      if (tap.killed() && !std::exchange(revived, true)) restart();
+    };
+    ASSERT_OK(TryApply(MakeHook(name_, "{type: Mutating}")));
+    ASSERT_EVENTUALLY(
+        (revive(), Ready("AdmissionHook/$N").starts_with("True") && stamped()),
+        true);
+    Delete("AdmissionHook/$N");
+    ASSERT_EVENTUALLY(
+        (revive(), Exists("AdmissionHook/$N") ||
+                       Exists("MutatingWebhookConfiguration/trimtab-$N")),
+        false);
+    tap.Disarm();
+    revive();
+  }
+  EXPECT_GT(kills, 6);
 }
 
 // It takes the suite away, so it must be the last.

@@ -1,4 +1,4 @@
-# What the account that an object names needs. Nothing is bound to these.
+{{/* What the account that an object names needs. Nothing is bound to these. */}}
 {{- $own := "verbs: [get, list, watch, create, patch, delete]" }}
 {{- $read := "verbs: [list, watch]" }}
 {{- define "trimtab.delegateRole" -}}
